@@ -1,0 +1,27 @@
+# gpuwhy_library(NAME SOURCES ... [USES ...] [TESTS ...]) declares one folder of src/. Its unit tests stand beside it.
+function(gpuwhy_library name)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "SOURCES;USES;TESTS")
+  add_library(gpuwhy_${name} STATIC ${arg_SOURCES})
+  target_include_directories(gpuwhy_${name} PUBLIC ${PROJECT_SOURCE_DIR}/src ${PROJECT_BINARY_DIR}/src)
+  target_link_libraries(gpuwhy_${name} PUBLIC ${arg_USES})
+  if(GPUWHY_TESTS AND arg_TESTS)
+    add_executable(${name}_test ${arg_TESTS})
+    target_link_libraries(${name}_test PRIVATE gpuwhy_${name} GTest::gtest_main GTest::gmock)
+    set_target_properties(${name}_test PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
+    add_test(NAME ${name} COMMAND ${name}_test)
+  endif()
+endfunction()
+
+# Compiles GLSL to a header NAME.spv.h in the target's include path, which defines `const uint32_t NAME[]`.
+# Further arguments go to glslang.
+function(gpuwhy_shader target name source)
+  set(folder ${CMAKE_CURRENT_BINARY_DIR}/${target}_shaders)
+  add_custom_command(
+    OUTPUT ${folder}/${name}.spv.h
+    COMMAND ${GLSLANG} -V --quiet --vn ${name} ${ARGN} -o ${folder}/${name}.spv.h ${source}
+    DEPENDS ${source}
+    WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR}
+    VERBATIM)
+  target_sources(${target} PRIVATE ${folder}/${name}.spv.h)
+  target_include_directories(${target} SYSTEM PRIVATE ${folder})
+endfunction()
