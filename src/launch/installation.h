@@ -1,0 +1,31 @@
+#pragma once
+
+#include "base/file.h"
+#include "launch/environment.h"
+
+namespace gpuwhy::launch {
+
+// Where gpuwhy's own files belong. Any of them may be missing.
+struct Installation {
+  Path prefix;  // holds bin/, lib/ and share/
+  Path bundle;  // the prefix of the software GPU and the validation layer; empty when built without one
+
+  // That of the running executable.
+  static Installation find();
+
+  [[nodiscard]] Path layer_library() const;
+  [[nodiscard]] Path layer_manifest() const;
+  // What XDG_DATA_DIRS must hold for the loader to find that manifest.
+  [[nodiscard]] Path data_folder() const;
+
+  // Each is empty when the bundle lacks it.
+  [[nodiscard]] Path bundled_driver_manifest() const;
+  [[nodiscard]] Path bundled_validation_manifest() const;
+  // A folder with the bundled loader and nothing else, which is safe on another program's library path.
+  [[nodiscard]] Path bundled_loader_folder() const;
+};
+
+// Makes the loader put our layer in every instance created under `environment`.
+Result<void> enable_layer(const Installation& installation, Environment& environment);
+
+}  // namespace gpuwhy::launch
