@@ -9,8 +9,8 @@
 
 namespace gpuwhy::image {
 
-// Red, green, blue and alpha. A double holds any 32-bit channel exactly. Missing channels are 0, and missing alpha is 1.
-// Depth and stencil are in red. sRGB formats give the stored value, not the linear one.
+// Red, green, blue and alpha. A double holds any 32-bit channel exactly. Missing channels are 0, and missing alpha
+// is 1. Depth and stencil are in red. sRGB formats give the stored value, not the linear one.
 using Texel = std::array<double, 4>;
 
 // One aspect of one 2D slice, uncompressed, in tightly packed rows from the top.

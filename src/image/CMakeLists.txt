@@ -1,0 +1,19 @@
+set(generator ${PROJECT_SOURCE_DIR}/tools/vkgen/formats.py)
+add_custom_command(
+  OUTPUT format_rows.inc
+  COMMAND Python3::Interpreter ${generator} ${VULKAN_REGISTRY} format_rows.inc
+  DEPENDS ${generator} ${VULKAN_REGISTRY}
+  VERBATIM)
+
+# The layer links this, so it must need no shared library.
+gpuwhy_library(image
+  SOURCES
+    ${CMAKE_CURRENT_BINARY_DIR}/format_rows.inc
+    compare.cpp
+    decoder.cpp
+    format.cpp
+    picture.cpp
+  USES gpuwhy_base Vulkan::Headers
+  TESTS
+    compare_test.cpp
+    picture_test.cpp)
