@@ -17,3 +17,13 @@ gpuwhy_library(image
   TESTS
     compare_test.cpp
     picture_test.cpp)
+
+find_package(PNG REQUIRED)
+find_package(OpenEXR 3.1 REQUIRED)
+
+gpuwhy_library(image_files
+  SOURCES
+    encode_exr.cpp
+    encode_png.cpp
+  USES gpuwhy_image PNG::PNG OpenEXR::OpenEXR
+  TESTS encode_test.cpp)
