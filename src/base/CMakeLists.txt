@@ -2,8 +2,12 @@ find_path(XXHASH_INCLUDE xxhash.h REQUIRED)
 
 gpuwhy_library(base
   SOURCES
+    child.cpp
     file.cpp
     hash.cpp
+    interrupt.cpp
     result.cpp
-  USES Threads::Threads)
+  USES Threads::Threads
+  TESTS
+    child_test.cpp)
 target_include_directories(gpuwhy_base SYSTEM PRIVATE ${XXHASH_INCLUDE})

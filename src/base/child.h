@@ -13,7 +13,8 @@ namespace gpuwhy {
 // becomes an error that starts with `what`, such as "the replay". The text may hold any bytes.
 //
 // The child dies with this process, and runs no destructors or exit handlers of what it inherited. Only the calling
-// thread exists in it, so call this before starting others.
+// thread exists in it, so call this before starting others. Under an InterruptGuard, Ctrl-C ends the child and gives
+// the guard's error.
 Result<std::string> run_in_child(const std::function<Result<std::string>()>& work, std::string_view what,
                                  std::optional<double> timeout_seconds = std::nullopt);
 
