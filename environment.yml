@@ -35,5 +35,6 @@ dependencies:
   - numpy=2
   - pillow=12
   - clang-tools=22.1
+  - clang-22=22.1  # only for its built-in headers, without which clang-tidy cannot parse
   - ruff=0.16
   - mypy=2.3
