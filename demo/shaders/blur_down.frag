@@ -1,0 +1,16 @@
+#version 450
+// Halves the source. Four bilinear taps average a block of 4 by 4 texels.
+
+layout(set = 0, binding = 0) uniform sampler2D source;
+
+layout(location = 0) in vec2 uv;
+layout(location = 0) out vec4 result;
+
+void main() {
+  vec2 texel = 1.0 / vec2(textureSize(source, 0));
+  vec3 sum = textureLod(source, uv + texel * vec2(-1.0, -1.0), 0.0).rgb;
+  sum += textureLod(source, uv + texel * vec2(1.0, -1.0), 0.0).rgb;
+  sum += textureLod(source, uv + texel * vec2(-1.0, 1.0), 0.0).rgb;
+  sum += textureLod(source, uv + texel * vec2(1.0, 1.0), 0.0).rgb;
+  result = vec4(sum / 4.0, 1.0);
+}
