@@ -1,0 +1,25 @@
+import functools
+import os
+
+import pytest
+
+pytest.register_assert_rewrite("harness")
+
+from harness import BUNDLE, NEVER_PRESENTING, Capture, F, gpuwhy, program  # noqa: E402
+
+os.environ.setdefault("VK_DRIVER_FILES", str(BUNDLE / "share/vulkan/icd.d/lvp_icd.x86_64.json"))
+
+
+@pytest.fixture(scope="session")
+def captured(tmp_path_factory):
+    """`captured(name)` is frame or submit F of a scene or the demo, captured once and shared: do not change it."""
+
+    @functools.cache
+    def capture(name, first=F, count=1):
+        path = tmp_path_factory.mktemp(name) / f"{name}.gpuwhy"
+        unit = "submit" if name in NEVER_PRESENTING else "frame"
+        several = [f"--{unit}s", count] if count > 1 else []
+        gpuwhy("capture", "-o", path, f"--{unit}", first, *several, "--", *program(name))
+        return Capture(path)
+
+    return capture
