@@ -137,6 +137,10 @@ Diagnosis diagnose(const Installation& installation, const Environment& environm
   if (diagnosis.x11_display.empty() && diagnosis.wayland_display.empty()) {
     diagnosis.problems.push_back({false, "there is no display, so a program that opens a window cannot be captured",
                                   "run `xvfb-run gpuwhy capture ...` for those; replay needs no display"});
+  } else if (diagnosis.x11_display.empty() && diagnosis.source == DriverSource::bundle) {
+    diagnosis.problems.push_back({false,
+                                  "the bundled software GPU cannot present to Wayland, and there is no X11 display",
+                                  "install the machine's own Vulkan driver, or run Xwayland or `xvfb-run`"});
   }
   return diagnosis;
 }

@@ -138,6 +138,9 @@ TEST_F(DriversTest, DiagnosisOfASoundMachineHasNoProblems) {
   std::filesystem::remove(installation.layer_library());
   std::filesystem::create_symlink(installation.bundle / "lib/libz.so.1", installation.layer_library());
   environment.set("WAYLAND_DISPLAY", root / "wayland");
+  EXPECT_THAT(diagnose(installation, environment).problems, has_problem(false, "Wayland"));
+
+  install_driver("own", lavapipe);
   environment.set("VK_LAYER_PATH", root);
   const Diagnosis diagnosis = diagnose(installation, environment);
   EXPECT_THAT(diagnosis.problems, IsEmpty()) << diagnosis.problems.front().cause;
