@@ -1,7 +1,7 @@
 # make build          leaves build/bin/gpuwhy; TARGETS="a b" builds only those
 # make test           unit and end-to-end tests; needs no GPU, display or root
 # make demo           captures, verifies and draws our own scene
-# make test-programs  captures real programs; .ci/run lists the packages that they need
+# make test-programs  captures real programs; tests/programs/install.sh gets their packages
 # make lint, make format, make sanitize, make bench, make docs
 #
 # ENV=PREFIX uses an environment that exists already, as it is. So does PYGFX=PREFIX for the real programs.

@@ -1,0 +1,42 @@
+import os
+import shutil
+from collections.abc import Iterator
+
+import displays
+import pytest
+from programs import INSTALL, PROGRAMS, Program
+
+
+def require(installed: bool, message: str) -> None:
+    """CI installs every program itself, so there a missing one is a fault and not a reason to skip."""
+    if not installed:
+        (pytest.fail if os.environ.get("CI") else pytest.skip)(message)
+
+
+@pytest.fixture(scope="session")
+def x11() -> Iterator[dict[str, str]]:
+    require(shutil.which("Xvfb") is not None, f"Xvfb is missing; {INSTALL}")
+    with displays.x11() as variables:
+        yield variables
+
+
+@pytest.fixture(scope="session")
+def wayland() -> Iterator[dict[str, str]]:
+    require(shutil.which("weston") is not None, f"weston is missing; {INSTALL}")
+    with displays.wayland() as variables:
+        yield variables
+
+
+@pytest.fixture(scope="session", params=PROGRAMS, ids=lambda program: program.name)
+def program(request: pytest.FixtureRequest) -> Program:
+    chosen: Program = request.param
+    if chosen.scene and not chosen.scene.exists():
+        pytest.skip(f"{chosen.scene} is missing; name the folder that holds programs/ in GPUWHY_SHARED")
+    require(chosen.installed, f"{chosen.executable} is missing; {chosen.source}")
+    require(chosen.driver.exists(), f"{chosen.driver} is missing; {INSTALL}")
+    return chosen
+
+
+@pytest.fixture(scope="session")
+def display(program: Program, request: pytest.FixtureRequest) -> dict[str, str]:
+    return {} if program.display == "none" else request.getfixturevalue(program.display)
