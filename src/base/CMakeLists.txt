@@ -6,8 +6,10 @@ gpuwhy_library(base
     file.cpp
     hash.cpp
     interrupt.cpp
+    range_set.cpp
     result.cpp
   USES Threads::Threads
   TESTS
-    child_test.cpp)
+    child_test.cpp
+    range_set_test.cpp)
 target_include_directories(gpuwhy_base SYSTEM PRIVATE ${XXHASH_INCLUDE})

@@ -1,0 +1,4 @@
+gpuwhy_library(journal
+  SOURCES journal.cpp
+  USES gpuwhy_base
+  TESTS journal_test.cpp)

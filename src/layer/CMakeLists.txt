@@ -1,0 +1,28 @@
+add_library(VkLayer_gpuwhy MODULE
+  capturer.cpp
+  command_hooks.cpp
+  descriptor_hooks.cpp
+  device.cpp
+  entry.cpp
+  host_image_hooks.cpp
+  host_memory.cpp
+  instance.cpp
+  memory_hooks.cpp
+  object_hooks.cpp
+  queue_hooks.cpp
+  session.cpp
+  snapshot.cpp
+  submit_order.cpp
+  swapchain_hooks.cpp
+  trigger.cpp)
+target_link_libraries(VkLayer_gpuwhy PRIVATE gpuwhy_transfer gpuwhy_journal)
+# A guest in the user's program: it brings its own C++ runtime, shows one symbol, and stays loaded between instances so
+# that its counts go on.
+target_link_options(VkLayer_gpuwhy PRIVATE -static-libstdc++ -static-libgcc -Wl,--as-needed -Wl,-z,nodelete
+  -Wl,--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
+if(NOT GPUWHY_SANITIZE)
+  target_link_options(VkLayer_gpuwhy PRIVATE -Wl,--no-undefined)
+endif()
+set_target_properties(VkLayer_gpuwhy PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib SKIP_BUILD_RPATH ON)
+
+configure_file(manifest.json.in ${PROJECT_BINARY_DIR}/share/gpuwhy/vulkan/implicit_layer.d/VkLayer_gpuwhy.json @ONLY)

@@ -1,0 +1,165 @@
+#include "layer/capturer.h"
+
+#include "layer/session.h"
+#include "layer/snapshot.h"
+
+namespace gpuwhy::layer {
+
+using namespace vulkan;
+
+Capturer::Capturer(Device& device, Path path, journal::Writer journal, File baseline)
+    : device_(device), path_(std::move(path)), journal_(std::move(journal)), host_memory_(device, *this, std::move(baseline)) {}
+
+Capturer::~Capturer() {
+  // A fence behind a batch that is still held cannot be destroyed, so it is left to the device.
+  for (const auto& [queue, fence] : running_) {
+    if (device_.next.vkGetFenceStatus(device_.gpu.device, fence) != VK_NOT_READY) {
+      device_.next.vkDestroyFence(device_.gpu.device, fence, nullptr);
+    }
+  }
+  std::error_code ignored;
+  if (!finished_) std::filesystem::remove(path_, ignored);
+}
+
+Result<std::unique_ptr<Capturer>> Capturer::begin(Device& device, uint64_t number) {
+  const Path path = Session::get().begin_journal();
+  journal::Writer journal = TRY(journal::Writer::create(path));
+  File baseline = TRY(File::create_scratch(path.parent_path()));
+  std::unique_ptr<Capturer> capturer(new Capturer(device, path, std::move(journal), std::move(baseline)));
+  capturer->transfer_ = TRY(Transfer::create(device.gpu));
+  capturer->unread_ = TRY(take_snapshot(device, *capturer, number));
+  capturer->write(record::Begin{});
+  if (capturer->error_) return std::unexpected(*capturer->error_);
+  return capturer;
+}
+
+void Capturer::expect(const Result<void>& result) {
+  if (!result && !error_) error_ = result.error();
+}
+
+void Capturer::journal_recording(const CommandBuffer& commands) {
+  if (std::exchange(journalled_generations_[commands.id], commands.generation) != commands.generation) {
+    write(record::Recording{commands.id, commands.calls.bytes()});
+  }
+}
+
+void Capturer::execute(const std::vector<SubmittedBatch>& batches) {
+  const bool any_commands = std::ranges::any_of(batches, [](const auto& batch) { return !batch.command_buffers.empty(); });
+  if (!any_commands) return;
+  host_memory_.journal_changes();
+  bool runs_shaders = false;
+  for (const SubmittedBatch& batch : batches) {
+    device_.follow(batch, [&](CallRef call, const Execution& execution) {
+      report_writes(call, device_.graph, execution, *this);
+      runs_shaders = runs_shaders || is_draw(call.call()) || is_dispatch(call.call());
+      if (const AttachedImage target = is_draw(call.call()) ? execution.first_color() : AttachedImage{}; target.image) {
+        last_target_ = target.image->id;
+        last_target_at_ = {VK_IMAGE_ASPECT_COLOR_BIT, target.range.baseMipLevel, target.range.baseArrayLayer};
+      }
+    });
+    write(record::Execute{batch.queue->id, batch.submit, batch.command_buffers});
+  }
+  if (!runs_shaders || !device_.graph.uses_addresses()) return;
+  for (Buffer* buffer : device_.graph.all<Buffer>()) {
+    if (buffer->alive && buffer->address != 0) buffer_written(*buffer, {0, buffer->size});
+  }
+}
+
+void Capturer::buffer_written(Buffer& buffer, ByteRange range) {
+  written_buffers_[buffer.id].add(range);
+  host_memory_.device_wrote(buffer.memory, range.shifted(buffer.memory_offset));
+}
+
+void Capturer::image_written(Image& image, const VkImageSubresourceRange& range) {
+  image.for_each(range, [&written = written_images_[image.id]](const Subresource& at) { written.insert(at); });
+  host_memory_.device_wrote(image);
+}
+
+void Capturer::submitted(Queue& queue) {
+  const DeviceFunctions& vk = device_.next;
+  const VkFenceCreateInfo info{VK_STRUCTURE_TYPE_FENCE_CREATE_INFO};
+  VkFence fence = VK_NULL_HANDLE;
+  expect(check(vk.vkCreateFence(device_.gpu.device, &info, nullptr, &fence), "vkCreateFence"));
+  if (fence == VK_NULL_HANDLE) return;
+  expect(check(vk.vkQueueSubmit(queue.handle, 0, nullptr, fence), "vkQueueSubmit"));
+  running_.emplace_back(&queue, fence);
+}
+
+void Capturer::settle() {
+  std::erase_if(running_, [&](const auto& entry) {
+    const auto& [queue, fence] = entry;
+    if (error_ || device_.order.holds(*queue)) return false;
+    expect(check(device_.next.vkWaitForFences(device_.gpu.device, 1, &fence, VK_TRUE, UINT64_MAX), "the program's submit"));
+    device_.next.vkDestroyFence(device_.gpu.device, fence, nullptr);
+    return true;
+  });
+  host_memory_.adopt_device_writes();
+}
+
+void Capturer::acquired(Image& image) {
+  if (unread_.erase(image.id) == 0) return;
+  expect(journal_initial_texels(*this, image));
+  expect(transfer_->flush());
+}
+
+void Capturer::end_frame(std::optional<uint64_t> number, Image* image, const Subresource& subresource) {
+  if (image != nullptr && is_readable(device_, *image, subresource) && image->info.samples == VK_SAMPLE_COUNT_1_BIT) {
+    expect(transfer_->read(*image, subresource, [&](const ImageBox& box, ByteView bytes) -> Result<void> {
+      write(record::ProducedTexels{image->id, box, bytes});
+      return {};
+    }));
+    expect(transfer_->flush());
+    written_images_[image->id].erase(subresource);
+  }
+  write(record::FrameEnd{number, image != nullptr ? image->id : ObjectId::none, subresource.mip, subresource.layer});
+  ++frames_;
+}
+
+void Capturer::end_submits() {
+  auto* image = device_.graph.find<Image>(last_target_);
+  // A layer of a view of a 3D image is a slice.
+  if (image != nullptr && image->info.imageType == VK_IMAGE_TYPE_3D) image = nullptr;
+  end_frame(std::nullopt, image, last_target_at_);
+}
+
+Result<void> Capturer::journal_hashes() {
+  for (const auto& [id, ranges] : written_buffers_) {
+    const auto* buffer = device_.graph.find<Buffer>(id);
+    if (buffer == nullptr || !device_.graph.is_backed(*buffer)) continue;
+    for (const ByteRange range : ranges.within()) {
+      TRY(transfer_->read(buffer->as<VkBuffer>(), range, [this, buffer](uint64_t offset, ByteView bytes) -> Result<void> {
+        // Another thread may have written here a moment ago.
+        host_memory_.journal_changes(buffer->memory, buffer->memory_offset + offset, bytes);
+        write(record::BufferHashes{buffer->id, offset, bytes.size(), record::block_hashes(bytes)});
+        return {};
+      }));
+    }
+  }
+  for (const auto& [id, subresources] : written_images_) {
+    auto* image = device_.graph.find<Image>(id);
+    for (const Subresource& at : subresources) {
+      if (image == nullptr || !is_readable(device_, *image, at)) continue;
+      TRY(transfer_->read(*image, at, [this, id](const ImageBox& box, ByteView bytes) -> Result<void> {
+        write(record::ImageHashes{id, box, record::block_hashes(bytes)});
+        return {};
+      }));
+    }
+  }
+  return transfer_->flush();
+}
+
+Result<Path> Capturer::finish() {
+  host_memory_.journal_changes();
+  TRY(journal_hashes());
+  {
+    const std::scoped_lock lock(device_.notes_mutex);
+    for (const auto& [text, prevents_replay] : device_.notes) write(record::Note{text, prevents_replay});
+  }
+  write(record::End{});
+  if (error_) return std::unexpected(*error_);
+  TRY(journal_.flush());
+  finished_ = true;
+  return path_;
+}
+
+}  // namespace gpuwhy::layer

@@ -1,0 +1,121 @@
+// What the loader sees of the layer: one exported function, and through it a function for each call that we intercept.
+
+#include <vulkan/vk_layer.h>
+
+#include "layer/hooks.h"
+#include "layer/session.h"
+
+namespace gpuwhy::layer {
+namespace {
+
+using namespace vulkan;
+
+void give_up() noexcept {
+  Session::get().report_failure("the layer ran out of memory; close other programs and capture again");
+}
+
+// These two keep exceptions from the program, which runs on without being captured.
+void run_hook(const void* dispatchable, CallRef call) noexcept {
+  Device& device = Device::of(dispatchable);
+  Device::take_forwarded();
+  try {
+    Hooks::get().hooks[Hooks::index(call.call())](device, call);
+  } catch (const std::exception&) {
+    give_up();
+    if (!Device::take_forwarded()) device.forward(call);
+  }
+}
+
+void run_recorder(VkCommandBuffer handle, CallRef call) noexcept {
+  CommandBuffer* commands = CommandBuffer::of(handle);
+  try {
+    if (commands != nullptr) Hooks::get().recorders[Hooks::index(call.call())](*commands, call);
+  } catch (const std::exception&) {
+    give_up();
+  }
+  // The driver may lack VK_EXT_debug_marker, which we offer ourselves.
+  const DeviceFunctions& next = commands != nullptr ? commands->device.next : Device::of(handle).next;
+  if (call.available_in(next)) call.invoke(next);
+}
+
+template <class Args, class Function>
+struct Thunk;
+
+template <class Args, class Returned, class First, class... Rest>
+struct Thunk<Args, Returned(VKAPI_PTR*)(First, Rest...)> {
+  static Returned VKAPI_CALL call(First first, Rest... rest) {
+    Args arguments{first, rest...};
+    if constexpr (std::is_same_v<First, VkCommandBuffer>) {
+      run_recorder(first, arguments);
+    } else {
+      run_hook(first, arguments);
+    }
+    if constexpr (!std::is_void_v<Returned>) return arguments.result;
+  }
+};
+
+PFN_vkVoidFunction thunk_for(Call call) {
+  switch (call) {
+#define GPUWHY_THUNK(name) \
+  case Call::name: return reinterpret_cast<PFN_vkVoidFunction>(Thunk<args::name, PFN_##name>::call);
+    GPUWHY_DEVICE_CALLS(GPUWHY_THUNK)
+#undef GPUWHY_THUNK
+    default: return nullptr;
+  }
+}
+
+PFN_vkVoidFunction VKAPI_CALL get_device_proc_address(VkDevice handle, const char* name);
+
+// Ours where we intercept the call and the rest of the chain has it, else the chain's own.
+PFN_vkVoidFunction device_function(std::string_view name, PFN_vkVoidFunction next) {
+  const std::optional<Call> call = schema::find_call(name);
+  if (call == Call::vkGetDeviceProcAddr) return reinterpret_cast<PFN_vkVoidFunction>(get_device_proc_address);
+  if (!call || (next == nullptr && !name.contains("DebugMarker"))) return next;
+  const size_t index = Hooks::index(*call);
+  return Hooks::get().hooks[index] != nullptr || Hooks::get().recorders[index] != nullptr ? thunk_for(*call) : next;
+}
+
+PFN_vkVoidFunction VKAPI_CALL get_device_proc_address(VkDevice handle, const char* name) {
+  return device_function(name, Device::of(handle).next_proc_address(handle, name));
+}
+
+PFN_vkVoidFunction VKAPI_CALL get_instance_proc_address(VkInstance handle, const char* text) {
+  const std::string_view name = text;
+  if (name == "vkGetInstanceProcAddr") return reinterpret_cast<PFN_vkVoidFunction>(get_instance_proc_address);
+  if (name == "vkCreateInstance" || name == "vkCreateDevice") return instance_hook(name);
+  if (handle == VK_NULL_HANDLE) return nullptr;
+  const PFN_vkVoidFunction next = Instance::of(handle).next_proc_address(handle, text);
+  const PFN_vkVoidFunction hook = instance_hook(name);
+  return hook != nullptr && next != nullptr ? hook : device_function(name, next);
+}
+
+Hooks all_hooks() {
+  Hooks hooks;
+  add_object_hooks(hooks);
+  add_command_hooks(hooks);
+  add_descriptor_hooks(hooks);
+  add_host_image_hooks(hooks);
+  add_memory_hooks(hooks);
+  add_queue_hooks(hooks);
+  add_swapchain_hooks(hooks);
+  return hooks;
+}
+
+}  // namespace
+
+const Hooks& Hooks::get() {
+  static const Hooks hooks = all_hooks();
+  return hooks;
+}
+
+}  // namespace gpuwhy::layer
+
+extern "C" [[gnu::visibility("default")]] VkResult VKAPI_CALL
+vkNegotiateLoaderLayerInterfaceVersion(VkNegotiateLayerInterface* negotiated) {  // NOLINT(readability-*)
+  if (negotiated->loaderLayerInterfaceVersion < 2) return VK_ERROR_INITIALIZATION_FAILED;
+  negotiated->loaderLayerInterfaceVersion = 2;
+  negotiated->pfnGetInstanceProcAddr = gpuwhy::layer::get_instance_proc_address;
+  negotiated->pfnGetDeviceProcAddr = gpuwhy::layer::get_device_proc_address;
+  negotiated->pfnGetPhysicalDeviceProcAddr = nullptr;
+  return VK_SUCCESS;
+}

@@ -1,0 +1,181 @@
+#include "layer/instance.h"
+
+#include <vulkan/vk_layer.h>
+
+#include "layer/device.h"
+#include "layer/session.h"
+#include "layer/trigger.h"
+#include "vulkan/codec/chain.h"
+#include "vulkan/transfer/usage.h"
+
+namespace gpuwhy::layer {
+namespace {
+
+using namespace vulkan;
+
+HandleTable<Instance, 4>& instances() {
+  static auto* const table = new HandleTable<Instance, 4>;
+  return *table;
+}
+
+// The loader chains several structures of one type, and tells them apart by `function`.
+template <class Link>
+Link* loader_link(const void* chain, VkStructureType tag, VkLayerFunction function) {
+  auto* link = find_in_chain<Link>(chain, tag);
+  while (link != nullptr && link->function != function) link = find_in_chain<Link>(link->pNext, tag);
+  return writable(link);
+}
+
+// Nothing may be thrown into the program, and memory is all that can run out here.
+template <class Body>
+VkResult guarded(Body body) noexcept {
+  try {
+    return body();
+  } catch (const std::exception&) {
+    return VK_ERROR_OUT_OF_HOST_MEMORY;
+  }
+}
+
+std::vector<VkExtensionProperties> all_extensions(const Instance& instance, VkPhysicalDevice physical) {
+  uint32_t count = 0;
+  instance.next.vkEnumerateDeviceExtensionProperties(physical, nullptr, &count, nullptr);
+  std::vector<VkExtensionProperties> extensions(count);
+  instance.next.vkEnumerateDeviceExtensionProperties(physical, nullptr, &count, extensions.data());
+  extensions.resize(count);
+  return extensions;
+}
+
+bool is_hidden(const VkExtensionProperties& extension) {
+  return schema::find_extension(extension.extensionName) == nullptr;
+}
+
+VkResult create_instance(const VkInstanceCreateInfo* info, const VkAllocationCallbacks* allocator, VkInstance* handle) {
+  return guarded([&] {
+    auto* link = loader_link<VkLayerInstanceCreateInfo>(info->pNext, VK_STRUCTURE_TYPE_LOADER_INSTANCE_CREATE_INFO,
+                                                        VK_LAYER_LINK_INFO);
+    if (link == nullptr) return VK_ERROR_INITIALIZATION_FAILED;
+    auto instance = std::make_unique<Instance>();
+    instance->next_proc_address = link->u.pLayerInfo->pfnNextGetInstanceProcAddr;
+    link->u.pLayerInfo = link->u.pLayerInfo->pNext;
+    const auto create = reinterpret_cast<PFN_vkCreateInstance>(instance->next_proc_address(nullptr, "vkCreateInstance"));
+    Session::get().count_instance();
+    if (const VkResult result = create(info, allocator, handle); result != VK_SUCCESS) return result;
+
+    instance->handle = *handle;
+    instance->next = load_functions(*handle, instance->next_proc_address);
+    if (info->pApplicationInfo != nullptr) {
+      instance->api_version = std::max(instance->api_version, info->pApplicationInfo->apiVersion);
+    }
+    instances().insert(VK_OBJECT_TYPE_INSTANCE, dispatch_key(*handle), {instance.release()});
+    return VK_SUCCESS;
+  });
+}
+
+void destroy_instance(VkInstance handle, const VkAllocationCallbacks* allocator) {
+  const std::unique_ptr<Instance> instance(&Instance::of(handle));
+  instances().erase(VK_OBJECT_TYPE_INSTANCE, dispatch_key(handle));
+  instance->next.vkDestroyInstance(handle, allocator);
+}
+
+VkResult create_device(VkPhysicalDevice physical, const VkDeviceCreateInfo* info, const VkAllocationCallbacks* allocator,
+                       VkDevice* handle) {
+  return guarded([&] {
+    constexpr VkStructureType tag = VK_STRUCTURE_TYPE_LOADER_DEVICE_CREATE_INFO;
+    auto* link = loader_link<VkLayerDeviceCreateInfo>(info->pNext, tag, VK_LAYER_LINK_INFO);
+    auto* callback = loader_link<VkLayerDeviceCreateInfo>(info->pNext, tag, VK_LOADER_DATA_CALLBACK);
+    if (link == nullptr || callback == nullptr) return VK_ERROR_INITIALIZATION_FAILED;
+    const VkLayerDeviceLink next = *link->u.pLayerInfo;
+    link->u.pLayerInfo = next.pNext;
+    Instance& instance = Instance::of(physical);
+    const auto create = reinterpret_cast<PFN_vkCreateDevice>(next.pfnNextGetInstanceProcAddr(instance.handle, "vkCreateDevice"));
+    if (const VkResult result = create(physical, info, allocator, handle); result != VK_SUCCESS) return result;
+
+    Session::get().count_device();
+    Device& device =
+        Device::add(instance, physical, *handle, *info, next.pfnNextGetDeviceProcAddr, callback->u.pfnSetDeviceLoaderData);
+    begin_if_due(device, journal::Unit::frame, Session::get().frames());
+    return VK_SUCCESS;
+  });
+}
+
+VkResult enumerate_extensions(VkPhysicalDevice physical, const char* layer, uint32_t* count, VkExtensionProperties* out) {
+  const Instance& instance = Instance::of(physical);
+  if (layer != nullptr && *layer != '\0') return instance.next.vkEnumerateDeviceExtensionProperties(physical, layer, count, out);
+  return guarded([&] {
+    std::vector<VkExtensionProperties> shown = all_extensions(instance, physical);
+    std::erase_if(shown, is_hidden);
+    *count = out != nullptr ? std::min<size_t>(*count, shown.size()) : shown.size();
+    if (out != nullptr) std::copy_n(shown.begin(), *count, out);
+    return *count < shown.size() ? VK_INCOMPLETE : VK_SUCCESS;
+  });
+}
+
+void hide_sparse(VkPhysicalDeviceFeatures& features) {
+  features.sparseBinding = features.sparseResidencyBuffer = features.sparseResidencyAliased = VK_FALSE;
+  features.sparseResidencyImage2D = features.sparseResidencyImage3D = VK_FALSE;
+  features.sparseResidency2Samples = features.sparseResidency4Samples = VK_FALSE;
+  features.sparseResidency8Samples = features.sparseResidency16Samples = VK_FALSE;
+}
+
+void get_features(VkPhysicalDevice physical, VkPhysicalDeviceFeatures* features) {
+  Instance::of(physical).next.vkGetPhysicalDeviceFeatures(physical, features);
+  hide_sparse(*features);
+}
+
+void get_features2(VkPhysicalDevice physical, VkPhysicalDeviceFeatures2* features) {
+  Instance::of(physical).next.vkGetPhysicalDeviceFeatures2(physical, features);
+  hide_sparse(features->features);
+  for (auto* link = static_cast<VkBaseOutStructure*>(features->pNext); link != nullptr; link = link->pNext) {
+    const schema::Tag* tag = schema::find_tag(link->sType);
+    if (tag != nullptr && tag->role == schema::Role::hidden_features) {
+      std::memset(static_cast<void*>(link + 1), 0, tag->size - sizeof *link);
+    } else if (link->sType == VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_1_1_FEATURES) {
+      reinterpret_cast<VkPhysicalDeviceVulkan11Features*>(link)->protectedMemory = VK_FALSE;
+    } else if (link->sType == VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_PROTECTED_MEMORY_FEATURES) {
+      reinterpret_cast<VkPhysicalDeviceProtectedMemoryFeatures*>(link)->protectedMemory = VK_FALSE;
+    }
+  }
+}
+
+VkResult get_image_format(VkPhysicalDevice physical, VkFormat format, VkImageType type, VkImageTiling tiling,
+                          VkImageUsageFlags usage, VkImageCreateFlags flags, VkImageFormatProperties* properties) {
+  return Instance::of(physical).next.vkGetPhysicalDeviceImageFormatProperties(
+      physical, format, type, tiling, widened(usage, VK_SAMPLE_COUNT_1_BIT, Reach::read), flags, properties);
+}
+
+VkResult get_image_format2(VkPhysicalDevice physical, const VkPhysicalDeviceImageFormatInfo2* asked,
+                           VkImageFormatProperties2* properties) {
+  VkPhysicalDeviceImageFormatInfo2 info = *asked;
+  info.usage = widened(info.usage, VK_SAMPLE_COUNT_1_BIT, Reach::read);
+  return Instance::of(physical).next.vkGetPhysicalDeviceImageFormatProperties2(physical, &info, properties);
+}
+
+}  // namespace
+
+Instance& Instance::of(const void* dispatchable) {
+  return *instances().find(VK_OBJECT_TYPE_INSTANCE, dispatch_key(dispatchable)).value;
+}
+
+std::vector<std::string> Instance::hidden_extensions(VkPhysicalDevice physical) const {
+  std::vector<std::string> names;
+  for (const VkExtensionProperties& extension : all_extensions(*this, physical)) {
+    if (is_hidden(extension)) names.emplace_back(extension.extensionName);
+  }
+  return names;
+}
+
+PFN_vkVoidFunction instance_hook(std::string_view name) {
+  const auto any = [](auto* function) { return reinterpret_cast<PFN_vkVoidFunction>(function); };
+  if (name.ends_with("2KHR")) name.remove_suffix(3);
+  if (name == "vkCreateInstance") return any(create_instance);
+  if (name == "vkDestroyInstance") return any(destroy_instance);
+  if (name == "vkCreateDevice") return any(create_device);
+  if (name == "vkEnumerateDeviceExtensionProperties") return any(enumerate_extensions);
+  if (name == "vkGetPhysicalDeviceFeatures") return any(get_features);
+  if (name == "vkGetPhysicalDeviceFeatures2") return any(get_features2);
+  if (name == "vkGetPhysicalDeviceImageFormatProperties") return any(get_image_format);
+  if (name == "vkGetPhysicalDeviceImageFormatProperties2") return any(get_image_format2);
+  return nullptr;
+}
+
+}  // namespace gpuwhy::layer

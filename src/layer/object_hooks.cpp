@@ -1,0 +1,160 @@
+// Creating, naming and destroying objects.
+
+#include "layer/capturer.h"
+#include "layer/hooks.h"
+#include "vulkan/codec/chain.h"
+#include "vulkan/transfer/usage.h"
+
+namespace gpuwhy::layer {
+namespace {
+
+using namespace vulkan;
+
+void create(Device& device, CallRef call) {
+  device.forward(call);
+  if (call.result() != VK_SUCCESS) return;
+  const std::scoped_lock lock(device.mutex);
+  device.track_created(call);
+}
+
+// The mapping goes first: once the driver has freed a handle, another thread may be given the same value.
+void destroy(Device& device, CallRef call) {
+  const schema::Member& object = call.info().arguments.members.back();
+  if (const auto handle = load<uint64_t>(static_cast<const uint8_t*>(call.arguments()) + object.offset)) {
+    const std::scoped_lock lock(device.mutex);
+    device.journal(call);
+    device.track_destroyed(static_cast<VkObjectType>(object.detail), handle);
+  }
+  device.forward(call);
+}
+
+// The driver gets the wider usage; the capture keeps what the program asked for.
+template <class Args, class Info>
+void create_as(Device& device, Args& call, const Info& changed) {
+  Args sent = call;
+  sent.pCreateInfo = &changed;
+  device.forward(sent);
+  call.result = sent.result;
+  if (call.result != VK_SUCCESS) return;
+  const std::scoped_lock lock(device.mutex);
+  device.track_created(call);
+}
+
+void create_buffer(Device& device, args::vkCreateBuffer& call) {
+  Arena arena;
+  create_as(device, call, widened(*call.pCreateInfo, Reach::read, arena));
+}
+
+void create_image(Device& device, args::vkCreateImage& call) {
+  const auto* alias = find_in_chain<VkImageSwapchainCreateInfoKHR>(call.pCreateInfo->pNext,
+                                                                   VK_STRUCTURE_TYPE_IMAGE_SWAPCHAIN_CREATE_INFO_KHR);
+  if (alias != nullptr && alias->swapchain != VK_NULL_HANDLE) {
+    device.note("the program binds its own images to a swapchain's memory", true);
+  }
+  Arena arena;
+  create_as(device, call, widened(*call.pCreateInfo, Reach::read, arena));
+}
+
+void create_framebuffer(Device& device, args::vkCreateFramebuffer& call) {
+  const auto* pass = device.live<RenderPass>(call.pCreateInfo->renderPass);
+  if (pass == nullptr) return create(device, call);
+  Arena arena;
+  create_as(device, call, widened(*call.pCreateInfo, pass->layout, Reach::read, arena));
+}
+
+template <class Args>
+void query_widened(Device& device, Args call) {
+  Arena arena;
+  auto query = *call.pInfo;
+  const auto info = widened(*query.pCreateInfo, Reach::read, arena);
+  query.pCreateInfo = &info;
+  call.pInfo = &query;
+  device.forward(call);
+}
+
+// Each gets a call of its own, so that it can outlive the others. Some may be missing even after an error.
+template <class Args, auto Outputs>
+void create_several(Device& device, Args& call) {
+  device.forward(call);
+  const std::scoped_lock lock(device.mutex);
+  for (uint32_t index = 0; index < call.createInfoCount; ++index) {
+    auto info = call.pCreateInfos[index];
+    // Only a hint, which would keep a line of destroyed ancestors alive.
+    if constexpr (requires { info.basePipelineHandle; }) info.basePipelineHandle = VK_NULL_HANDLE;
+    Args one = call;
+    one.createInfoCount = 1;
+    one.pCreateInfos = &info;
+    one.*Outputs += index;
+    device.track_created(one);
+  }
+}
+
+void create_shaders(Device& device, args::vkCreateShadersEXT& call) {
+  for (const auto& info : items(call.pCreateInfos, call.createInfoCount)) {
+    if (info.codeType != VK_SHADER_CODE_TYPE_SPIRV_EXT) device.note("the program made shaders from a driver's own binaries", true);
+  }
+  create_several<args::vkCreateShadersEXT, &args::vkCreateShadersEXT::pShaders>(device, call);
+}
+
+void name(Device& device, VkObjectType type, uint64_t handle, const char* text) {
+  const std::scoped_lock lock(device.mutex);
+  Object* object = device.handles.find(type, handle).value;
+  if (object == nullptr) return;
+  object->name = text != nullptr ? text : "";
+  if (device.capturer) device.capturer->write(record::Name{object->id, object->name});
+}
+
+void name_with_debug_utils(Device& device, args::vkSetDebugUtilsObjectNameEXT& call) {
+  name(device, call.pNameInfo->objectType, call.pNameInfo->objectHandle, call.pNameInfo->pObjectName);
+  device.forward(call);
+}
+
+// Not forwarded, as the driver may not have the extension. Its types have the core's numbers, but for the swapchain.
+void name_with_debug_marker(Device& device, args::vkDebugMarkerSetObjectNameEXT& call) {
+  const VkDebugReportObjectTypeEXT type = call.pNameInfo->objectType;
+  name(device,
+       type == VK_DEBUG_REPORT_OBJECT_TYPE_SWAPCHAIN_KHR_EXT ? VK_OBJECT_TYPE_SWAPCHAIN_KHR : static_cast<VkObjectType>(type),
+       call.pNameInfo->object, call.pNameInfo->pObjectName);
+}
+
+void destroy_device(Device& device, args::vkDestroyDevice& call) {
+  const PFN_vkDestroyDevice next = device.next.vkDestroyDevice;
+  Device::remove(device);
+  next(call.device, call.pAllocator);
+}
+
+}  // namespace
+
+void forward_and_track(Device& device, CallRef call) {
+  device.forward(call);
+  if (call.result() != VK_SUCCESS) return;
+  const std::scoped_lock lock(device.mutex);
+  device.track(call);
+}
+
+void add_object_hooks(Hooks& hooks) {
+  using namespace args;
+  for (size_t index = 0; index < call_count; ++index) {
+    const schema::CallInfo& info = schema::calls[index];
+    if (!info.recorded) continue;
+    if (created_member(static_cast<Call>(index)) != nullptr) hooks.hooks[index] = create;
+    if (std::string_view(info.arguments.name).starts_with("vkDestroy")) hooks.hooks[index] = destroy;
+  }
+  hooks.add({Call::vkFreeMemory}, destroy);
+  hooks.add({Call::vkResetQueryPool}, forward_and_track);
+  hooks.add<vkCreateBuffer, create_buffer>();
+  hooks.add<vkCreateImage, create_image>();
+  hooks.add<vkCreateFramebuffer, create_framebuffer>();
+  hooks.add<vkGetDeviceBufferMemoryRequirements, query_widened<vkGetDeviceBufferMemoryRequirements>>();
+  hooks.add<vkGetDeviceImageMemoryRequirements, query_widened<vkGetDeviceImageMemoryRequirements>>();
+  hooks.add<vkGetDeviceImageSubresourceLayout, query_widened<vkGetDeviceImageSubresourceLayout>>();
+  hooks.add<vkCreateGraphicsPipelines, create_several<vkCreateGraphicsPipelines, &vkCreateGraphicsPipelines::pPipelines>>();
+  hooks.add<vkCreateComputePipelines, create_several<vkCreateComputePipelines, &vkCreateComputePipelines::pPipelines>>();
+  hooks.add<vkCreateShadersEXT, create_shaders>();
+  hooks.add<vkSetDebugUtilsObjectNameEXT, name_with_debug_utils>();
+  hooks.add<vkDebugMarkerSetObjectNameEXT, name_with_debug_marker>();
+  hooks.add({Call::vkDebugMarkerSetObjectTagEXT}, [](Device&, CallRef) {});
+  hooks.add<vkDestroyDevice, destroy_device>();
+}
+
+}  // namespace gpuwhy::layer

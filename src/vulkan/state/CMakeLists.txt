@@ -1,0 +1,3 @@
+gpuwhy_library(state
+  SOURCES descriptors.cpp execution.cpp graph.cpp image.cpp labels.cpp records.cpp render_pass.cpp shaders.cpp writes.cpp
+  USES gpuwhy_codec gpuwhy_image)

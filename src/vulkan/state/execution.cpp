@@ -1,0 +1,166 @@
+#include "vulkan/state/execution.h"
+
+#include <bit>
+
+#include "vulkan/codec/chain.h"
+
+namespace gpuwhy::vulkan {
+
+bool is_draw(Call call) {
+  return std::string_view(schema::info(call).arguments.name).starts_with("vkCmdDraw");
+}
+
+bool is_dispatch(Call call) {
+  return std::string_view(schema::info(call).arguments.name).starts_with("vkCmdDispatch");
+}
+
+bool begins_pass(Call call) {
+  return call == Call::vkCmdBeginRenderPass || call == Call::vkCmdBeginRenderPass2 || call == Call::vkCmdBeginRendering;
+}
+
+bool ends_pass(Call call) {
+  return call == Call::vkCmdEndRenderPass || call == Call::vkCmdEndRenderPass2 || call == Call::vkCmdEndRendering;
+}
+
+bool begins_subpass(Call call) {
+  return call == Call::vkCmdNextSubpass || call == Call::vkCmdNextSubpass2;
+}
+
+bool resumes_pass(CallRef call) {
+  const auto* begin = call.as<args::vkCmdBeginRendering>();
+  return begin != nullptr && (begin->pRenderingInfo->flags & VK_RENDERING_RESUMING_BIT) != 0;
+}
+
+bool Execution::follows(Call call) {
+  switch (call) {
+    case Call::vkCmdPipelineBarrier:
+    case Call::vkCmdPipelineBarrier2:
+    case Call::vkCmdWaitEvents:
+    case Call::vkCmdWaitEvents2:
+    case Call::vkCmdResetQueryPool:
+    case Call::vkCmdEndQuery:
+    case Call::vkCmdEndQueryIndexedEXT:
+    case Call::vkCmdWriteTimestamp:
+    case Call::vkCmdWriteTimestamp2: return true;
+    default: return begins_pass(call) || begins_subpass(call) || ends_pass(call);
+  }
+}
+
+template <class Barrier>
+void Execution::transition(std::span<const Barrier> barriers) {
+  for (const Barrier& barrier : barriers) {
+    auto* image = graph_.find<Image>(barrier.image);
+    // With equal layouts there is no transition, and the value may be any.
+    if (image == nullptr || barrier.oldLayout == barrier.newLayout) continue;
+    image->set_layout(barrier.subresourceRange, barrier.newLayout);
+    if (barrier.oldLayout == VK_IMAGE_LAYOUT_UNDEFINED) image->set_discarded(barrier.subresourceRange, true);
+  }
+}
+
+void Execution::apply(CallRef call) {
+  const auto transition_images = [&](const auto& source) {
+    transition(items(source.pImageMemoryBarriers, source.imageMemoryBarrierCount));
+  };
+  const auto write = [&](const auto& command) { write_query(command.queryPool, command.query); };
+  switch (call.call()) {
+    case Call::vkCmdPipelineBarrier: return transition_images(call.get<args::vkCmdPipelineBarrier>());
+    case Call::vkCmdPipelineBarrier2: return transition_images(*call.get<args::vkCmdPipelineBarrier2>().pDependencyInfo);
+    case Call::vkCmdWaitEvents: return transition_images(call.get<args::vkCmdWaitEvents>());
+    case Call::vkCmdWaitEvents2: {
+      const auto& wait = call.get<args::vkCmdWaitEvents2>();
+      for (const auto& dependency : items(wait.pDependencyInfos, wait.eventCount)) transition_images(dependency);
+      return;
+    }
+    case Call::vkCmdBeginRenderPass: return begin(*call.get<args::vkCmdBeginRenderPass>().pRenderPassBegin);
+    case Call::vkCmdBeginRenderPass2: return begin(*call.get<args::vkCmdBeginRenderPass2>().pRenderPassBegin);
+    case Call::vkCmdBeginRendering: return begin(*call.get<args::vkCmdBeginRendering>().pRenderingInfo);
+    case Call::vkCmdEndQuery: return write(call.get<args::vkCmdEndQuery>());
+    case Call::vkCmdEndQueryIndexedEXT: return write(call.get<args::vkCmdEndQueryIndexedEXT>());
+    case Call::vkCmdWriteTimestamp: return write(call.get<args::vkCmdWriteTimestamp>());
+    case Call::vkCmdWriteTimestamp2: return write(call.get<args::vkCmdWriteTimestamp2>());
+    case Call::vkCmdResetQueryPool: {
+      const auto& reset = call.get<args::vkCmdResetQueryPool>();
+      if (auto* pool = graph_.find<QueryPool>(reset.queryPool)) pool->mark(reset.firstQuery, reset.queryCount, false);
+      return;
+    }
+    default:
+      if (!pass_) return;
+      if (begins_subpass(call.call()) && pass_->subpass + 1 < pass_->layout.subpasses.size()) ++pass_->subpass;
+      if (ends_pass(call.call()) && !pass_->suspending) end();
+  }
+}
+
+AttachedImage Execution::attached(uint32_t attachment) const {
+  if (!pass_ || attachment >= pass_->layout.attachments.size()) return {};
+  const Attachment& description = pass_->layout.attachments[attachment];
+  const auto* view = graph_.find<ImageView>(description.view);
+  auto* image = view != nullptr ? graph_.find<Image>(view->image) : nullptr;
+  if (image == nullptr) return {};
+  // As an attachment, a view of depth or stencil stands for both.
+  VkImageSubresourceRange range = view->range;
+  constexpr VkImageAspectFlags depth_stencil = VK_IMAGE_ASPECT_DEPTH_BIT | VK_IMAGE_ASPECT_STENCIL_BIT;
+  if ((image->aspects & depth_stencil) != 0) range.aspectMask = image->aspects & description.aspects;
+  return {image, view, range};
+}
+
+AttachedImage Execution::first_color() const {
+  if (!pass_) return {};
+  const Subpass& subpass = pass_->current();
+  for (size_t index = 0; index < subpass.colors.size(); ++index) {
+    if (subpass.colors[index] == VK_ATTACHMENT_UNUSED) continue;
+    const bool resolved = index < subpass.resolves.size() && subpass.resolves[index] != VK_ATTACHMENT_UNUSED;
+    return attached(resolved ? subpass.resolves[index] : subpass.colors[index]);
+  }
+  return {};
+}
+
+void Execution::begin(const VkRenderPassBeginInfo& info) {
+  pass_.reset();
+  const auto* render_pass = graph_.find<RenderPass>(info.renderPass);
+  const auto* framebuffer = graph_.find<Framebuffer>(info.framebuffer);
+  if (render_pass == nullptr || framebuffer == nullptr || render_pass->layout.subpasses.empty()) return;
+  pass_ = {.layout = render_pass->layout, .area = info.renderArea, .layers = framebuffer->layers};
+
+  const auto* imageless =
+      find_in_chain<VkRenderPassAttachmentBeginInfo>(info.pNext, VK_STRUCTURE_TYPE_RENDER_PASS_ATTACHMENT_BEGIN_INFO);
+  for (size_t index = 0; Attachment& attachment : pass_->layout.attachments) {
+    if (index < framebuffer->views.size()) {
+      attachment.view = framebuffer->views[index];
+    } else if (imageless != nullptr && index < imageless->attachmentCount) {
+      attachment.view = id_in(imageless->pAttachments[index]);
+    }
+    ++index;
+  }
+}
+
+void Execution::begin(const VkRenderingInfo& info) {
+  pass_ = {.layout = pass_layout(info),
+           .area = info.renderArea,
+           .layers = info.layerCount,
+           .suspending = (info.flags & VK_RENDERING_SUSPENDING_BIT) != 0};
+}
+
+void Execution::end() {
+  for (uint32_t index = 0; index < pass_->layout.attachments.size(); ++index) {
+    const Attachment& attachment = pass_->layout.attachments[index];
+    const AttachedImage target = attached(index);
+    if (target.image == nullptr) continue;
+    const auto finish = [&](VkImageAspectFlags aspects, VkImageLayout layout, VkAttachmentStoreOp store) {
+      VkImageSubresourceRange range = target.range;
+      range.aspectMask &= aspects;
+      if (layout != VK_IMAGE_LAYOUT_UNDEFINED) target.image->set_layout(range, layout);
+      if (store != VK_ATTACHMENT_STORE_OP_NONE) target.image->set_discarded(range, store != VK_ATTACHMENT_STORE_OP_STORE);
+    };
+    finish(~VkImageAspectFlags{VK_IMAGE_ASPECT_STENCIL_BIT}, attachment.final_layout, attachment.store);
+    finish(VK_IMAGE_ASPECT_STENCIL_BIT, attachment.stencil_final_layout, attachment.stencil_store);
+  }
+  pass_.reset();
+}
+
+void Execution::write_query(VkQueryPool pool, uint32_t query) {
+  // With multiview, a query takes one slot for each view.
+  const uint32_t slots = pass_ ? std::max(std::popcount(pass_->current().view_mask), 1) : 1;
+  if (auto* found = graph_.find<QueryPool>(pool)) found->mark(query, slots, true);
+}
+
+}  // namespace gpuwhy::vulkan

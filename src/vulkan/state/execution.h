@@ -1,0 +1,62 @@
+#pragma once
+
+#include <optional>
+
+#include "vulkan/state/graph.h"
+
+namespace gpuwhy::vulkan {
+
+struct OpenPass {
+  PassLayout layout;
+  VkRect2D area{};
+  uint32_t layers = 1;
+  uint32_t subpass = 0;
+  bool suspending = false;  // its end is not the real one
+
+  [[nodiscard]] const Subpass& current() const { return layout.subpasses[subpass]; }
+};
+
+// What an attachment covers of its image.
+struct AttachedImage {
+  Image* image = nullptr;
+  const ImageView* view = nullptr;
+  VkImageSubresourceRange range{};
+};
+
+// Follows commands in the order in which they execute, and keeps the graph's image layouts and query states true.
+class Execution {
+ public:
+  explicit Execution(Graph& graph) : graph_(graph) {}
+
+  // Whether apply() does anything with this call. Those few are all that the idle layer decodes.
+  static bool follows(Call call);
+  void apply(CallRef call);
+
+  // Null outside a pass. A suspended pass stays open until its last piece ends.
+  [[nodiscard]] const OpenPass* pass() const { return pass_ ? &*pass_ : nullptr; }
+  // No image for an unused attachment.
+  [[nodiscard]] AttachedImage attached(uint32_t attachment) const;
+  // Where the current subpass leaves its first colour: the image that it resolves to, if there is one.
+  [[nodiscard]] AttachedImage first_color() const;
+
+ private:
+  void begin(const VkRenderPassBeginInfo& info);
+  void begin(const VkRenderingInfo& info);
+  void end();
+  void write_query(VkQueryPool pool, uint32_t query);
+  template <class Barrier>
+  void transition(std::span<const Barrier> barriers);
+
+  Graph& graph_;
+  std::optional<OpenPass> pass_;
+};
+
+bool is_draw(Call call);
+bool is_dispatch(Call call);
+bool begins_pass(Call call);
+bool ends_pass(Call call);
+bool begins_subpass(Call call);
+// Whether the call goes on with a dynamic rendering that was suspended.
+bool resumes_pass(CallRef call);
+
+}  // namespace gpuwhy::vulkan
