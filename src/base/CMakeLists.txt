@@ -4,11 +4,13 @@ gpuwhy_library(base
   SOURCES
     child.cpp
     file.cpp
+    fixed_mapping.cpp
     hash.cpp
     interrupt.cpp
+    library.cpp
     range_set.cpp
     result.cpp
-  USES Threads::Threads
+  USES Threads::Threads ${CMAKE_DL_LIBS}
   TESTS
     child_test.cpp
     range_set_test.cpp)

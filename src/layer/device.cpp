@@ -113,13 +113,9 @@ Device& Device::add(Instance& instance, VkPhysicalDevice physical, VkDevice hand
 }
 
 void Device::add_queues(const VkDeviceCreateInfo& info) {
-  uint32_t count = 0;
-  instance.next.vkGetPhysicalDeviceQueueFamilyProperties(physical, &count, nullptr);
-  std::vector<VkQueueFamilyProperties> families(count);
-  instance.next.vkGetPhysicalDeviceQueueFamilyProperties(physical, &count, families.data());
-
+  const auto families = enumerate<VkQueueFamilyProperties>(instance.next.vkGetPhysicalDeviceQueueFamilyProperties, physical);
   for (const VkDeviceQueueCreateInfo& family : items(info.pQueueCreateInfos, info.queueCreateInfoCount)) {
-    for (uint32_t index = 0; index < family.queueCount && family.flags == 0 && family.queueFamilyIndex < count; ++index) {
+    for (uint32_t index = 0; index < family.queueCount && family.flags == 0 && family.queueFamilyIndex < families.size(); ++index) {
       Queue& queue = *queues.emplace_back(std::make_unique<Queue>());
       queue.id = ObjectId{++last_id_};
       queue.family = family.queueFamilyIndex;

@@ -158,7 +158,4 @@ struct Device {
   Arena decoded_;
 };
 
-// How deep secondary command buffers may call each other.
-inline constexpr int deepest_secondary = 32;
-
 }  // namespace gpuwhy::layer

@@ -37,12 +37,7 @@ VkResult guarded(Body body) noexcept {
 }
 
 std::vector<VkExtensionProperties> all_extensions(const Instance& instance, VkPhysicalDevice physical) {
-  uint32_t count = 0;
-  instance.next.vkEnumerateDeviceExtensionProperties(physical, nullptr, &count, nullptr);
-  std::vector<VkExtensionProperties> extensions(count);
-  instance.next.vkEnumerateDeviceExtensionProperties(physical, nullptr, &count, extensions.data());
-  extensions.resize(count);
-  return extensions;
+  return enumerate<VkExtensionProperties>(instance.next.vkEnumerateDeviceExtensionProperties, physical, nullptr);
 }
 
 bool is_hidden(const VkExtensionProperties& extension) {

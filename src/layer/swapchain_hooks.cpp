@@ -39,11 +39,7 @@ void track_images(Device& device, const VkSwapchainCreateInfoKHR& info, const Ob
     owner.pNext = &formats;
   }
 
-  uint32_t count = 0;
-  device.next.vkGetSwapchainImagesKHR(device.gpu.device, handle, &count, nullptr);
-  std::vector<VkImage> images(count);
-  device.next.vkGetSwapchainImagesKHR(device.gpu.device, handle, &count, images.data());
-  for (VkImage& each : images) {
+  for (VkImage each : enumerate<VkImage>(device.next.vkGetSwapchainImagesKHR, device.gpu.device, handle)) {
     args::vkCreateImage call{device.gpu.device, &image, nullptr, &each};
     device.track_created(call, swapchain.id);
     device.swapchain_images[swapchain.id].push_back(device.id_of(VK_OBJECT_TYPE_IMAGE, each));

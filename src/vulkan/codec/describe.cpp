@@ -2,6 +2,7 @@
 
 #include <format>
 
+#include "base/text.h"
 #include "vulkan/codec/scalar.h"
 
 namespace gpuwhy::vulkan {
@@ -85,9 +86,7 @@ std::string object_type_name(VkObjectType type) {
   if (name.empty()) return "unknown";
   name.remove_prefix(prefix.size());
   if (name.ends_with("_KHR") || name.ends_with("_EXT")) name.remove_suffix(4);
-  std::string lower(name);
-  for (char& letter : lower) letter = static_cast<char>(std::tolower(letter));
-  return lower;
+  return lower_case(name);
 }
 
 }  // namespace gpuwhy::vulkan

@@ -6,6 +6,7 @@
 #include <span>
 #include <string_view>
 #include <type_traits>
+#include <vector>
 
 #include "vulkan/codec/api.h"
 
@@ -184,6 +185,17 @@ class CallRef {
   Call call_;
   void* arguments_;
 };
+
+// Calls a function that gives a count and then fills an array, after the `first` arguments.
+template <class T, class Function, class... First>
+std::vector<T> enumerate(Function function, First... first) {
+  uint32_t count = 0;
+  function(first..., &count, nullptr);
+  std::vector<T> all(count);
+  function(first..., &count, all.data());
+  all.resize(count);
+  return all;
+}
 
 // Each slot gets the function under whichever of its names is there, or null.
 InstanceFunctions load_functions(VkInstance instance, PFN_vkGetInstanceProcAddr get);

@@ -140,6 +140,12 @@ void Execution::begin(const VkRenderingInfo& info) {
            .suspending = (info.flags & VK_RENDERING_SUSPENDING_BIT) != 0};
 }
 
+void Execution::end_storing_everything() {
+  if (!pass_) return;
+  for (Attachment& attachment : pass_->layout.attachments) attachment.store = attachment.stencil_store = VK_ATTACHMENT_STORE_OP_STORE;
+  end();
+}
+
 void Execution::end() {
   for (uint32_t index = 0; index < pass_->layout.attachments.size(); ++index) {
     const Attachment& attachment = pass_->layout.attachments[index];

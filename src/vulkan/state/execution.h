@@ -6,6 +6,9 @@
 
 namespace gpuwhy::vulkan {
 
+// How deep secondary command buffers may call each other.
+inline constexpr int deepest_secondary = 32;
+
 struct OpenPass {
   PassLayout layout;
   VkRect2D area{};
@@ -31,6 +34,8 @@ class Execution {
   // Whether apply() does anything with this call. Those few are all that the idle layer decodes.
   static bool follows(Call call);
   void apply(CallRef call);
+  // Ends the open pass as replay does when it cuts one short.
+  void end_storing_everything();
 
   // Null outside a pass. A suspended pass stays open until its last piece ends.
   [[nodiscard]] const OpenPass* pass() const { return pass_ ? &*pass_ : nullptr; }

@@ -206,8 +206,10 @@ bool Graph::is_usable(const Descriptor& descriptor) const {
   // An id of none is a null descriptor, or a field that this type does not have.
   const auto is_alive = [&](ObjectId id) { return id == ObjectId::none || (find(id) != nullptr && find(id)->alive); };
   if (!is_alive(descriptor.sampler) || !is_alive(descriptor.resource)) return false;
-  if (const auto* view = find<ImageView>(descriptor.resource)) return is_alive(view->image);
-  if (const auto* view = find<BufferView>(descriptor.resource)) return is_alive(view->buffer);
+  const auto has_memory = [&](const Resource* resource) { return resource != nullptr && is_backed(*resource); };
+  if (const auto* view = find<ImageView>(descriptor.resource)) return has_memory(find<Image>(view->image));
+  if (const auto* view = find<BufferView>(descriptor.resource)) return has_memory(find<Buffer>(view->buffer));
+  if (const auto* buffer = find<Buffer>(descriptor.resource)) return has_memory(buffer);
   return true;
 }
 

@@ -57,6 +57,8 @@ void Image::set_layout(const VkImageSubresourceRange& range, VkImageLayout layou
 }
 
 void Image::set_discarded(const VkImageSubresourceRange& range, bool value) {
+  // Any later dispatch may have written a storage image, so it never counts as discarded.
+  if ((info.usage & VK_IMAGE_USAGE_STORAGE_BIT) != 0) return;
   for_each(range, [&](const Subresource& subresource) { discarded[index_of(subresource)] = value; });
 }
 

@@ -47,8 +47,9 @@ class Owner {
 
   template <class Handle>
   void adopt(Handle handle, void(VKAPI_PTR* destroy)(VkDevice, Handle, const VkAllocationCallbacks*)) {
-    undo_.emplace_back([=, device = gpu_.device] { destroy(device, handle, nullptr); });
+    on_clear([=, device = gpu_.device] { destroy(device, handle, nullptr); });
   }
+  void on_clear(std::function<void()> destroy) { undo_.push_back(std::move(destroy)); }
 
   Result<VkDeviceMemory> allocate(const VkMemoryRequirements& needs, VkMemoryPropertyFlags required,
                                   VkMemoryPropertyFlags preferred, const void* chain = nullptr);

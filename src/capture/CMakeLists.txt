@@ -1,0 +1,7 @@
+pkg_check_modules(SQLITE REQUIRED IMPORTED_TARGET sqlite3>=3.37)
+find_package(nlohmann_json 3.11 REQUIRED)
+pkg_check_modules(ZSTD REQUIRED IMPORTED_TARGET libzstd)
+
+gpuwhy_library(capture
+  SOURCES capture.cpp database.cpp model.cpp writer.cpp
+  USES gpuwhy_base PkgConfig::SQLITE PkgConfig::ZSTD nlohmann_json::nlohmann_json)

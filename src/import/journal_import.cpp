@@ -1,0 +1,156 @@
+#include "import/journal_import.h"
+
+#include "base/interrupt.h"
+#include "import/vulkan_events.h"
+#include "journal/journal.h"
+#include "vulkan/codec/decode.h"
+
+namespace gpuwhy::import {
+namespace {
+
+using namespace vulkan;
+using capture::Role;
+using record::Type;
+
+std::string version_text(uint32_t version) {
+  return std::format("{}.{}", VK_API_VERSION_MAJOR(version), VK_API_VERSION_MINOR(version));
+}
+
+class Importer {
+ public:
+  explicit Importer(capture::Writer& writer) : writer_(writer), objects_(writer), tree_(writer), events_(writer, objects_, tree_) {}
+
+  Result<void> take(ByteView bytes) {
+    switch (record::type_of(bytes)) {
+      case Type::header: return header(bytes);
+      case Type::note: return note(bytes);
+      case Type::begin: begun_ = true; return {};
+      case Type::end: ended_ = true; return {};
+      case Type::call: return call(bytes);
+      case Type::queue: {
+        const auto queue = TRY(record::read<record::Queue>(bytes));
+        return objects_.add_queue(queue.id, queue.family, queue.index);
+      }
+      case Type::name: {
+        const auto name = TRY(record::read<record::Name>(bytes));
+        if (capture::Object* object = objects_.row(name.object)) object->name = name.text;
+        return {};
+      }
+      case Type::retired:
+        if (capture::Object* object = objects_.row(TRY(record::read<record::Retired>(bytes)).object)) {
+          object->destroyed = capture::EventId{0};
+        }
+        return {};
+      case Type::address: has_addresses_ = true; return writer_.add(Role::setup, bytes);
+      case Type::layouts:
+      case Type::linear_layouts:
+      case Type::query_result: return writer_.add(Role::setup, bytes);
+      case Type::open_label: return events_.open_label(TRY(record::read<record::OpenLabel>(bytes)));
+      case Type::initial_memory: return with_bulk<record::InitialMemory>(Role::initial, bytes);
+      case Type::initial_texels: return with_bulk<record::InitialTexels>(Role::initial, bytes);
+      case Type::produced_texels: return with_bulk<record::ProducedTexels>(Role::produced, bytes, frames_ + 1);
+      case Type::buffer_hashes:
+      case Type::image_hashes: return writer_.add(Role::expected, bytes);
+      case Type::host_write: return host_event(TRY(record::read<record::HostWrite>(bytes)).found ? "memory contents" : "host write", bytes);
+      case Type::host_texels: return host_event("host image copy", bytes);
+      case Type::recording: events_.keep(TRY(record::read<record::Recording>(bytes))); return {};
+      case Type::execute: return events_.execute(TRY(record::read<record::Execute>(bytes)));
+      case Type::frame_end: return frame_end(TRY(record::read<record::FrameEnd>(bytes)));
+    }
+    return record::damaged(record::type_of(bytes));
+  }
+
+  Result<void> finish(const Json& command) {
+    if (!ended_) return fail("the program's journal ends early; check that the disk has room, and capture again");
+    TRY(tree_.finish([&](const capture::Pass& pass) { return events_.name_of(pass); }));
+    TRY(objects_.finish());
+    Json counts = tree_.counts();
+    counts["objects"] = objects_.count();
+    summary_["command"] = command;
+    summary_["counts"] = counts;
+    summary_["memory"] = objects_.memory_summary();
+    summary_["device_addresses"] = has_addresses_ && objects_.graph().uses_addresses();
+    summary_["lacks"] = lacks_;
+    TRY(writer_.set_meta("summary", summary_));
+    return writer_.finish();
+  }
+
+ private:
+  Result<void> header(ByteView bytes) {
+    const auto header = TRY(record::read<record::Header>(bytes));
+    summary_ = {{"api", "Vulkan " + version_text(header.api_version)},
+                {"program", header.program},
+                {"device", {{"name", header.device}, {"driver", header.driver}, {"vendor_id", header.vendor_id}, {"device_id", header.device_id}}},
+                {header.counts_submits ? "first_submit" : "first_frame", header.first},
+                {"hidden_extensions", header.hidden_extensions}};
+    return writer_.add(Role::setup, bytes);
+  }
+
+  Result<void> note(ByteView bytes) {
+    const auto note = TRY(record::read<record::Note>(bytes));
+    lacks_.push_back(note.prevents_replay ? "it cannot be replayed: " + note.text : note.text);
+    return writer_.add(Role::setup, bytes);
+  }
+
+  // Replay creates and binds everything before it starts, so those calls are kept for it whenever they were made.
+  Result<void> call(ByteView payload) {
+    const ByteView bytes = TRY(record::read<record::EncodedCall>(payload)).bytes;
+    Arena arena;
+    const CallRef decoded = TRY(decode(bytes, arena));
+    if (begun_) TRY(events_.host_call(decoded, payload));
+    if (created_member(decoded.call()) != nullptr) {
+      return objects_.create(payload, bytes, begun_ ? std::optional(tree_.last()) : std::nullopt);
+    }
+    const bool binds = decoded.call() == Call::vkBindBufferMemory || decoded.call() == Call::vkBindImageMemory;
+    if (binds) TRY(objects_.bind(decoded));
+    if (binds || decoded.call() == Call::vkCreateDevice) return writer_.add(Role::setup, payload);
+    return begun_ ? Result<void>{} : writer_.add(Role::initial, payload);
+  }
+
+  template <class Record>
+  Result<void> with_bulk(Role role, ByteView bytes, std::optional<int64_t> frame = std::nullopt) {
+    auto whole = TRY(record::read<Record>(bytes));
+    const ByteView bulk = std::exchange(whole.bytes, {});
+    WireWriter head;
+    record::write(head, whole);
+    return writer_.add(role, head.bytes(), bulk, frame);
+  }
+
+  Result<void> host_event(const char* name, ByteView payload) {
+    TRY(tree_.add({.name = name}, payload));
+    return {};
+  }
+
+  Result<void> frame_end(const record::FrameEnd& end) {
+    capture::Frame frame{.number = end.number, .mip = end.mip, .layer = end.layer};
+    if (end.image != ObjectId::none) frame.image = stored_id(end.image);
+    frames_ = TRY(tree_.end_frame(frame));
+    return {};
+  }
+
+  capture::Writer& writer_;
+  ObjectTable objects_;
+  EventTree tree_;
+  VulkanEvents events_;
+  Json summary_ = Json::object();
+  std::vector<std::string> lacks_;
+  int64_t frames_ = 0;
+  bool begun_ = false;
+  bool ended_ = false;
+  bool has_addresses_ = false;
+};
+
+}  // namespace
+
+Result<void> import_journal(const Path& journal, const Path& output, const Path& shown, const Json& command) {
+  journal::Reader reader = TRY(journal::Reader::open(journal));
+  capture::Writer writer = TRY(capture::Writer::create(output, shown));
+  Importer importer(writer);
+  while (const std::optional<ByteView> record = TRY(reader.next())) {
+    TRY(InterruptGuard::check());
+    TRY(importer.take(*record));
+  }
+  return importer.finish(command);
+}
+
+}  // namespace gpuwhy::import

@@ -1,0 +1,58 @@
+#pragma once
+
+#include <mutex>
+
+#include "replay/setup.h"
+#include "vulkan/transfer/gpu.h"
+
+namespace gpuwhy::replay {
+
+struct DeviceChoice {
+  std::optional<std::string> name;  // or any part of it, in any letter case
+  bool validate = false;
+};
+
+// What the validation layer said, with repeats counted.
+struct ValidationMessage {
+  std::string id;
+  std::string severity;
+  std::string text;
+  uint64_t count = 1;
+};
+
+// A Vulkan device that has all that a capture needs, with one queue.
+class Device {
+ public:
+  static Result<std::unique_ptr<Device>> open(const Setup& setup, const DeviceChoice& choice);
+  ~Device();
+
+  [[nodiscard]] const vulkan::Gpu& gpu() const { return gpu_; }
+  [[nodiscard]] std::string name() const { return properties_.deviceName; }
+  [[nodiscard]] VkFormatFeatureFlags format_features(VkFormat format, VkImageTiling tiling) const;
+  [[nodiscard]] bool can_create(const VkImageCreateInfo& info) const;
+  [[nodiscard]] std::vector<ValidationMessage> validation_messages();
+  // Tells the validation layer, for its messages.
+  void set_name(const vulkan::Object& object) const;
+
+ private:
+  Device() = default;
+
+  Result<void> create_instance(uint32_t api_version, bool validate);
+  Result<void> choose(const Setup& setup, const DeviceChoice& choice, const VkDeviceCreateInfo& needs);
+  Result<void> create_device(VkDeviceCreateInfo info);
+  static VkBool32 VKAPI_CALL on_message(VkDebugUtilsMessageSeverityFlagBitsEXT severity, VkDebugUtilsMessageTypeFlagsEXT types,
+                                        const VkDebugUtilsMessengerCallbackDataEXT* data, void* self);
+
+  PFN_vkGetInstanceProcAddr get_function_ = nullptr;
+  VkInstance instance_ = VK_NULL_HANDLE;
+  vulkan::InstanceFunctions instance_functions_{};
+  VkDebugUtilsMessengerEXT messenger_ = VK_NULL_HANDLE;
+  VkPhysicalDevice physical_ = VK_NULL_HANDLE;
+  VkPhysicalDeviceProperties properties_{};
+  vulkan::DeviceFunctions functions_{};
+  vulkan::Gpu gpu_;
+  std::mutex messages_mutex_;
+  std::vector<ValidationMessage> messages_;
+};
+
+}  // namespace gpuwhy::replay

@@ -1,0 +1,17 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "base/arena.h"
+#include "vulkan/codec/schema.h"
+
+namespace gpuwhy::replay {
+
+// Takes from a decoded VkDeviceCreateInfo the extensions and features that only presenting, sharing or hinting needed.
+void keep_what_replay_needs(VkDeviceCreateInfo& info, Arena& arena);
+
+// The names of the extensions and features in `info` that a device lacks.
+std::vector<std::string> missing_from(const vulkan::InstanceFunctions& vk, VkPhysicalDevice physical, const VkDeviceCreateInfo& info);
+
+}  // namespace gpuwhy::replay

@@ -1,0 +1,239 @@
+#include "replay/objects.h"
+
+#include "image/format.h"
+#include "vulkan/codec/chain.h"
+#include "vulkan/transfer/usage.h"
+
+namespace gpuwhy::replay {
+namespace {
+
+using namespace vulkan;
+
+// Pipeline libraries may be linked from libraries, but no real chain comes near this.
+constexpr int longest_chain = 64;
+
+// False for what replay does without: it has its own memory, pools and ordering.
+bool is_recreated(VkObjectType type) {
+  switch (type) {
+    case VK_OBJECT_TYPE_DEVICE_MEMORY:
+    case VK_OBJECT_TYPE_QUEUE:
+    case VK_OBJECT_TYPE_FENCE:
+    case VK_OBJECT_TYPE_SEMAPHORE:
+    case VK_OBJECT_TYPE_EVENT:
+    case VK_OBJECT_TYPE_COMMAND_POOL:
+    case VK_OBJECT_TYPE_COMMAND_BUFFER:
+    case VK_OBJECT_TYPE_DESCRIPTOR_POOL:
+    case VK_OBJECT_TYPE_PIPELINE_CACHE:
+    case VK_OBJECT_TYPE_SWAPCHAIN_KHR: return false;
+    default: return true;
+  }
+}
+
+// The call that destroys each type is the one whose only argument is such a handle.
+std::optional<Call> destroyer_of(VkObjectType type) {
+  for (size_t index = 0; index < call_count; ++index) {
+    const schema::Structure& call = schema::calls[index].arguments;
+    if (call.members.size() == 1 && call.members[0].detail == static_cast<uint32_t>(type) &&
+        std::string_view(call.name).starts_with("vkDestroy")) {
+      return static_cast<Call>(index);
+    }
+  }
+  return std::nullopt;
+}
+
+void own_exclusively(auto& info) {
+  info.sharingMode = VK_SHARING_MODE_EXCLUSIVE;
+  info.queueFamilyIndexCount = 0;
+}
+
+// Replay has no cache to hit and no parent to derive from.
+void stand_alone(auto& info) {
+  constexpr VkFlags dropped = VK_PIPELINE_CREATE_FAIL_ON_PIPELINE_COMPILE_REQUIRED_BIT | VK_PIPELINE_CREATE_DERIVATIVE_BIT;
+  info.flags &= ~dropped;
+  info.basePipelineIndex = -1;
+  if (auto* wide = find_in_chain<VkPipelineCreateFlags2CreateInfo>(info.pNext, VK_STRUCTURE_TYPE_PIPELINE_CREATE_FLAGS_2_CREATE_INFO)) {
+    writable(wide)->flags &= ~VkFlags64{dropped};
+  }
+}
+
+void store_everything(const auto& info) {
+  for (auto& attachment : writable(info.pAttachments, info.attachmentCount)) {
+    for (VkAttachmentStoreOp* store : {&attachment.storeOp, &attachment.stencilStoreOp}) {
+      if (*store == VK_ATTACHMENT_STORE_OP_DONT_CARE) *store = VK_ATTACHMENT_STORE_OP_STORE;
+    }
+  }
+}
+
+}  // namespace
+
+uint64_t Objects::handle_of(VkObjectType type, ObjectId id) {
+  if (!is_recreated(type) || error_) return 0;
+  Object* object = setup_.graph.find(id);
+  // An ignored field may name any object, even one that was gone before the capture.
+  if (object == nullptr || object->type != type) return 0;
+  const bool made_early = type == VK_OBJECT_TYPE_BUFFER || type == VK_OBJECT_TYPE_IMAGE || type == VK_OBJECT_TYPE_DESCRIPTOR_SET;
+  if (object->handle == 0 && !made_early) {
+    if (const Result<void> created = create(*object); !created) error_ = created.error();
+  }
+  return object->handle;
+}
+
+Result<CallRef> Objects::decode(ByteView bytes, Arena& arena) {
+  if (depth_ == longest_chain) return record::damaged(record::Type::call);
+  ++depth_;
+  Result<CallRef> call = vulkan::decode(bytes, arena, this);
+  --depth_;
+  if (error_) return std::unexpected(*error_);
+  return call;
+}
+
+Result<void> Objects::adapt(const Object& object, CallRef call, Arena& arena) {
+  const auto no_memory = [&] {
+    return fail("the frame uses view {} of a resource that has no memory; check the program with the validation layer",
+                std::to_underlying(object.id));
+  };
+  if (auto* buffer = call.as<args::vkCreateBuffer>()) {
+    VkBufferCreateInfo& info = *writable(buffer->pCreateInfo);
+    remove_from_chain(&info, VK_STRUCTURE_TYPE_EXTERNAL_MEMORY_BUFFER_CREATE_INFO);
+    remove_from_chain(&info, VK_STRUCTURE_TYPE_BUFFER_OPAQUE_CAPTURE_ADDRESS_CREATE_INFO);
+    info.flags &= ~VK_BUFFER_CREATE_DEVICE_ADDRESS_CAPTURE_REPLAY_BIT;
+    own_exclusively(info);
+    if (keeps_addresses_) {
+      info.pNext = arena.make(VkExternalMemoryBufferCreateInfo{VK_STRUCTURE_TYPE_EXTERNAL_MEMORY_BUFFER_CREATE_INFO, info.pNext,
+                                                               VK_EXTERNAL_MEMORY_HANDLE_TYPE_HOST_ALLOCATION_BIT_EXT});
+    }
+    info = widened(info, Reach::read_and_write, arena);
+  } else if (auto* image = call.as<args::vkCreateImage>()) {
+    VkImageCreateInfo& info = *writable(image->pCreateInfo);
+    remove_from_chain(&info, VK_STRUCTURE_TYPE_EXTERNAL_MEMORY_IMAGE_CREATE_INFO);
+    remove_from_chain(&info, VK_STRUCTURE_TYPE_IMAGE_SWAPCHAIN_CREATE_INFO_KHR);
+    info.flags &= ~VK_IMAGE_CREATE_DISJOINT_BIT;
+    info.initialLayout = VK_IMAGE_LAYOUT_UNDEFINED;
+    own_exclusively(info);
+    info = widened(info, Reach::read_and_write, arena);
+    if (!device_.can_create(info)) {
+      return fail("{} cannot create image {} ({}, {} samples); use a device like {}", device_.name(), std::to_underlying(object.id),
+                  image::format_name(info.format), static_cast<int>(info.samples), setup_.header.device);
+    }
+  } else if (auto* image_view = call.as<args::vkCreateImageView>()) {
+    if (image_view->pCreateInfo->image == VK_NULL_HANDLE) return no_memory();
+  } else if (auto* buffer_view = call.as<args::vkCreateBufferView>()) {
+    if (buffer_view->pCreateInfo->buffer == VK_NULL_HANDLE) return no_memory();
+  } else if (auto* framebuffer = call.as<args::vkCreateFramebuffer>()) {
+    const ObjectId pass_id = id_in(TRY(vulkan::decode(object.creation, arena)).get<args::vkCreateFramebuffer>().pCreateInfo->renderPass);
+    const auto* pass = setup_.graph.find<RenderPass>(pass_id);
+    if (pass == nullptr) return record::damaged(record::Type::call);
+    framebuffer->pCreateInfo = arena.make(widened(*framebuffer->pCreateInfo, pass->layout, Reach::read_and_write, arena));
+  } else if (auto* graphics = call.as<args::vkCreateGraphicsPipelines>()) {
+    stand_alone(*writable(graphics->pCreateInfos));
+  } else if (auto* compute = call.as<args::vkCreateComputePipelines>()) {
+    stand_alone(*writable(compute->pCreateInfos));
+  } else if (auto* shader = call.as<args::vkCreateShadersEXT>()) {
+    writable(shader->pCreateInfos)->flags &= ~VK_SHADER_CREATE_LINK_STAGE_BIT_EXT;
+  }
+  return {};
+}
+
+Result<uint64_t> Objects::run(CallRef creation) {
+  const Gpu& gpu = device_.gpu();
+  if (!creation.available_in(*gpu.vk)) return fail("{} lacks {}; use a device like {}", device_.name(), creation.name(), setup_.header.device);
+  store(creation.arguments(), gpu.device);
+  creation.invoke(*gpu.vk);
+  TRY(check(creation.result(), creation.name()));
+  const schema::Member& output = *created_member(creation.call());
+  const uint64_t handle = *load<const uint64_t*>(static_cast<const uint8_t*>(creation.arguments()) + output.offset);
+  if (const std::optional<Call> destroyer = destroyer_of(static_cast<VkObjectType>(output.detail))) {
+    owner_.on_clear([&gpu, destroyer = *destroyer, handle] {
+      // Every destroying call has arguments of this shape.
+      args::vkDestroyBuffer arguments{gpu.device, handle_from<VkBuffer>(handle)};
+      CallRef(destroyer, &arguments).invoke(*gpu.vk);
+    });
+  }
+  return handle;
+}
+
+Result<void> Objects::create(Object& object) {
+  Arena arena;
+  const CallRef call = TRY(decode(object.creation, arena));
+  TRY(adapt(object, call, arena));
+  object.handle = TRY(run(call));
+  device_.set_name(object);
+  return {};
+}
+
+Result<void> Objects::create_resources() {
+  keeps_addresses_ = setup_.keeps_addresses();
+  for (Buffer* buffer : setup_.graph.all<Buffer>()) {
+    if (Setup::is_placed(*buffer)) TRY(create(*buffer));
+  }
+  for (Image* image : setup_.graph.all<Image>()) {
+    if (Setup::is_placed(*image)) TRY(create(*image));
+  }
+  return {};
+}
+
+// From a pool of our own for each layout: all sets live at once here, which the program's pools may have no room for.
+Result<void> Objects::allocate(const SetLayout& layout, std::span<DescriptorSet* const> sets) {
+  const Gpu& gpu = device_.gpu();
+  std::map<VkDescriptorType, uint32_t> totals;
+  VkDescriptorPoolInlineUniformBlockCreateInfo blocks{VK_STRUCTURE_TYPE_DESCRIPTOR_POOL_INLINE_UNIFORM_BLOCK_CREATE_INFO};
+  std::vector<uint32_t> variable_counts;
+  for (const DescriptorSet* set : sets) {
+    variable_counts.push_back(set->variable_count);
+    for (size_t index = 0; index < layout.bindings.size(); ++index) {
+      const SetLayout::Binding& binding = layout.bindings[index];
+      // A sampler that converts YCbCr may take a descriptor for each of three planes.
+      if (set->count_of(index) > 0) totals[binding.type] += set->count_of(index) * (binding.immutable_samplers ? 3 : 1);
+      if (binding.type == VK_DESCRIPTOR_TYPE_INLINE_UNIFORM_BLOCK) ++blocks.maxInlineUniformBlockBindings;
+    }
+  }
+  std::vector<VkDescriptorPoolSize> sizes;
+  for (const auto& [type, count] : totals) sizes.push_back({type, count});
+  if (sizes.empty()) sizes.push_back({VK_DESCRIPTOR_TYPE_SAMPLER, 1});
+  VkDescriptorPoolCreateFlags flags = 0;
+  if ((layout.flags & VK_DESCRIPTOR_SET_LAYOUT_CREATE_UPDATE_AFTER_BIND_POOL_BIT) != 0) flags |= VK_DESCRIPTOR_POOL_CREATE_UPDATE_AFTER_BIND_BIT;
+  if ((layout.flags & VK_DESCRIPTOR_SET_LAYOUT_CREATE_HOST_ONLY_POOL_BIT_EXT) != 0) flags |= VK_DESCRIPTOR_POOL_CREATE_HOST_ONLY_BIT_EXT;
+  const auto count = static_cast<uint32_t>(sets.size());
+  VkDescriptorPool pool = TRY(owner_.create(
+      gpu.vk->vkCreateDescriptorPool, gpu.vk->vkDestroyDescriptorPool,
+      {VK_STRUCTURE_TYPE_DESCRIPTOR_POOL_CREATE_INFO, blocks.maxInlineUniformBlockBindings > 0 ? &blocks : nullptr, flags, count,
+       static_cast<uint32_t>(sizes.size()), sizes.data()},
+      "vkCreateDescriptorPool"));
+
+  const std::vector layouts(count, handle_from<VkDescriptorSetLayout>(handle_of(layout.type, layout.id)));
+  if (error_) return std::unexpected(*error_);
+  const VkDescriptorSetVariableDescriptorCountAllocateInfo variable{
+      VK_STRUCTURE_TYPE_DESCRIPTOR_SET_VARIABLE_DESCRIPTOR_COUNT_ALLOCATE_INFO, nullptr, count, variable_counts.data()};
+  const bool varies = std::ranges::any_of(layout.bindings, &SetLayout::Binding::variable_count);
+  const VkDescriptorSetAllocateInfo info{VK_STRUCTURE_TYPE_DESCRIPTOR_SET_ALLOCATE_INFO, varies ? &variable : nullptr, pool, count, layouts.data()};
+  std::vector<VkDescriptorSet> handles(count);
+  TRY(check(gpu.vk->vkAllocateDescriptorSets(gpu.device, &info, handles.data()), "vkAllocateDescriptorSets"));
+  for (uint32_t index = 0; index < count; ++index) {
+    sets[index]->handle = handle_value(handles[index]);
+    device_.set_name(*sets[index]);
+  }
+  return {};
+}
+
+Result<void> Objects::create_sets_and_queries() {
+  std::map<ObjectId, std::vector<DescriptorSet*>> by_layout;
+  for (DescriptorSet* set : setup_.graph.all<DescriptorSet>()) {
+    if (set->alive) by_layout[set->layout->id].push_back(set);
+  }
+  for (const auto& [id, sets] : by_layout) TRY(allocate(*sets[0]->layout, sets));
+  for (QueryPool* pool : setup_.graph.all<QueryPool>()) TRY(create(*pool));
+  return {};
+}
+
+Result<VkRenderPass> Objects::storing_twin(ObjectId render_pass) {
+  if (const auto known = twins_.find(render_pass); known != twins_.end()) return known->second;
+  const auto* original = setup_.graph.find<RenderPass>(render_pass);
+  if (original == nullptr) return record::damaged(record::Type::call);
+  Arena arena;
+  const CallRef call = TRY(decode(original->creation, arena));
+  if (const auto* first = call.as<args::vkCreateRenderPass>()) store_everything(*first->pCreateInfo);
+  if (const auto* second = call.as<args::vkCreateRenderPass2>()) store_everything(*second->pCreateInfo);
+  return twins_[render_pass] = handle_from<VkRenderPass>(TRY(run(call)));
+}
+
+}  // namespace gpuwhy::replay

@@ -1,0 +1,65 @@
+#pragma once
+
+// Gives replay's buffers and images their memory. Sizes, alignments and memory types differ between devices, so nothing
+// keeps its captured offset. What is kept is what a valid program can rely on: buffers that overlapped still overlap in the
+// same way, and images made alike at the same place share their memory.
+
+#include "replay/setup.h"
+#include "vulkan/transfer/transfer.h"
+
+namespace gpuwhy::replay {
+
+class Placement {
+ public:
+  // Takes the addresses that buffers must have, before a driver is loaded and can take them.
+  static Result<std::unique_ptr<Placement>> reserve(const Setup& setup);
+
+  // Once the resources have been created. `owner` gets the memory.
+  Result<void> place(const vulkan::Gpu& gpu, vulkan::Owner& owner);
+
+  // Sets what the program never defined to a pattern. Indirect arguments stay zero, so that no pattern can hang the GPU.
+  void fill_undefined(vulkan::Batch& batch, uint32_t pattern) const;
+  // Writes to whatever lay at these offsets of the captured memory.
+  Result<void> write(vulkan::Transfer& transfer, vulkan::ObjectId memory, std::span<const vulkan::record::HostWrite::Run> runs) const;
+
+ private:
+  struct Block {
+    VkDeviceMemory memory = VK_NULL_HANDLE;
+    VkBuffer whole = VK_NULL_HANDLE;  // covers the block, where its memory type allows
+  };
+  // Resources that share bytes, and so are placed as one.
+  struct Group {
+    std::vector<vulkan::Resource*> members;
+    ByteRange captured;  // in their memory
+    VkMemoryRequirements needs{0, 1, ~0U};
+    uint64_t address = 0;  // that it must have
+    bool starts_defined = false;
+    bool holds_indirect_arguments = false;
+    size_t block = 0;
+    uint64_t offset = 0;
+  };
+  struct Reserved {
+    ByteRange addresses;
+    std::shared_ptr<void> mapping;
+  };
+
+  explicit Placement(const Setup& setup) : setup_(setup) {}
+
+  void group_buffers();
+  void group_images();
+  Result<void> measure(const vulkan::Gpu& gpu, Group& group) const;
+  Result<void> add_block(const vulkan::Gpu& gpu, vulkan::Owner& owner, VkMemoryRequirements needs, bool of_buffers, void* host);
+  Result<void> pack(const vulkan::Gpu& gpu, vulkan::Owner& owner, std::span<Group> groups, bool of_buffers);
+  Result<void> bind_members(const vulkan::Gpu& gpu, const Group& group) const;
+  Result<void> write_linear(vulkan::Transfer& transfer, const Group& group, std::span<const vulkan::record::HostWrite::Run> runs) const;
+
+  const Setup& setup_;
+  std::vector<Group> buffers_;  // by memory, then by offset
+  std::vector<Group> linear_images_;
+  std::vector<Group> tiled_images_;
+  std::vector<Reserved> reserved_;
+  std::vector<Block> blocks_;
+  bool with_addresses_ = false;
+};
+
+}  // namespace gpuwhy::replay

@@ -1,0 +1,64 @@
+#pragma once
+
+// Records a capture's commands into one command buffer on one queue.
+//
+// The program's command buffers, secondary ones too, follow each other in it, and a suspended rendering is joined to its
+// other pieces. That is sound because a command buffer may assume no state from another. Events become barriers, and a
+// transfer between queue families becomes one transition.
+
+#include "replay/objects.h"
+#include "vulkan/state/writes.h"
+#include "vulkan/transfer/batch.h"
+
+namespace gpuwhy::replay {
+
+class Player : private vulkan::WriteListener {
+ public:
+  Player(Setup& setup, Objects& objects, vulkan::Batch& batch)
+      : setup_(setup), objects_(objects), batch_(batch), execution_(setup.graph), earlier_queries_(setup.query_results) {}
+
+  // With `to_cut`, the command begins a pass that close() will end early, which must then store all its attachments.
+  Result<void> command(ByteView bytes, bool to_cut);
+  // Ends whatever is open, so that the command buffer can end here.
+  void close();
+
+  // What the host did, as commands.
+  void reset_queries(vulkan::ObjectId pool, uint32_t first, uint32_t count);
+  void transition(const vulkan::args::vkTransitionImageLayout& with_ids);
+
+ private:
+  // Something begun that must be ended, inside the pass if it was begun there.
+  struct Open {
+    vulkan::Call begun_by;
+    VkQueryPool pool;
+    uint32_t query;
+    uint32_t index;
+    bool in_pass;
+  };
+
+  void buffer_written(vulkan::Buffer& /*buffer*/, ByteRange /*range*/) override {}
+  void image_written(vulkan::Image& image, const VkImageSubresourceRange& range) override { image.set_discarded(range, false); }
+
+  Result<void> record(vulkan::CallRef live, vulkan::CallRef with_ids, bool to_cut);
+  Result<void> invoke(vulkan::CallRef live);
+  Result<void> begin_pass(vulkan::CallRef live, vulkan::CallRef with_ids, bool to_cut);
+  template <class Barriers>
+  bool drop_queue_families(Barriers& live, const Barriers& with_ids) const;
+  void barrier(vulkan::args::vkCmdPipelineBarrier live, const vulkan::args::vkCmdPipelineBarrier& with_ids);
+  void barrier(VkDependencyInfo live, const VkDependencyInfo& with_ids);
+  void copy_queries(const vulkan::args::vkCmdCopyQueryPoolResults& live, vulkan::ObjectId pool);
+  void forget_queries(vulkan::ObjectId pool, uint32_t first, uint32_t count);
+  void track_open(vulkan::CallRef live);
+  void end_open(bool in_pass);
+
+  Setup& setup_;
+  Objects& objects_;
+  vulkan::Batch& batch_;
+  vulkan::Execution execution_;
+  decltype(Setup::query_results) earlier_queries_;  // written before the capture, and not yet reset
+  std::vector<Open> open_;
+  bool dynamic_pass_ = false;
+  Arena arena_;
+};
+
+}  // namespace gpuwhy::replay

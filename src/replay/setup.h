@@ -1,0 +1,41 @@
+#pragma once
+
+#include <map>
+
+#include "capture/capture.h"
+#include "vulkan/codec/decode.h"
+#include "vulkan/state/graph.h"
+#include "vulkan/state/records.h"
+
+namespace gpuwhy::replay {
+
+// Leaves ids for handles, and gives the layouts that replay uses: it has no swapchain, and copies into images what the
+// program wrote there before their first use.
+class IdMap : public vulkan::HandleMap {
+ public:
+  uint64_t handle_of(VkObjectType /*type*/, vulkan::ObjectId id) override { return std::to_underlying(id); }
+  VkImageLayout layout_for(VkImageLayout layout) override;
+};
+
+inline vulkan::ObjectId vulkan_id(capture::ObjectId id) {
+  return vulkan::ObjectId{static_cast<uint64_t>(id)};
+}
+
+// All objects of a capture, whenever they were created, and what is known of them before any device is opened.
+struct Setup {
+  static Result<std::unique_ptr<Setup>> load(const capture::Capture& capture);
+
+  // Whether replay gives it memory.
+  [[nodiscard]] static bool is_placed(const vulkan::Buffer& buffer);
+  [[nodiscard]] static bool is_placed(const vulkan::Image& image);
+  // Whether buffers must be at the addresses that they had.
+  [[nodiscard]] bool keeps_addresses() const;
+
+  vulkan::record::Header header;
+  Bytes device_creation;
+  vulkan::Graph graph;
+  std::map<vulkan::ObjectId, std::vector<VkImageLayout>> first_layouts;  // of each placed image
+  std::map<std::pair<vulkan::ObjectId, uint32_t>, std::vector<uint64_t>> query_results;
+};
+
+}  // namespace gpuwhy::replay
