@@ -8,12 +8,6 @@ namespace {
 
 constexpr VkImageLayout readable = VK_IMAGE_LAYOUT_TRANSFER_SRC_OPTIMAL;
 
-void fill(VkCommandBuffer cmd, const Image& image, VkImageLayout layout, const VkImageSubresourceRange& range,
-          Rgba color) {
-  const VkClearColorValue value = clear_to(color).color;
-  vkCmdClearColorImage(cmd, image.handle, layout, &value, 1, &range);
-}
-
 }  // namespace
 
 // Between frames each part of "Tiles" (part k is mip k%2 of layer k/2) and each aspect of "Aspects" rests in a layout

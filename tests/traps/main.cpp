@@ -9,6 +9,7 @@ int main(int argc, char** argv) {
   using namespace traps;
   // clang-format off
   const std::map<std::string, void (*)(uint32_t)> all = {
+      {"alias_buffer", alias_buffer}, {"alias_linear", alias_linear}, {"alias_twins", alias_twins},
       {"aliases", aliases}, {"child", child}, {"descriptors", descriptors}, {"devices", devices},
       {"families", families}, {"flush_once", flush_once}, {"foreign", foreign}, {"fragments", fragments},
       {"garbage", garbage}, {"handles", handles}, {"hidden", hidden}, {"indirect", indirect},

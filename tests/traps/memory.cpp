@@ -14,6 +14,10 @@ VkMappedMemoryRange mapped_range(VkDeviceMemory memory, VkDeviceSize offset, VkD
   return {VK_STRUCTURE_TYPE_MAPPED_MEMORY_RANGE, nullptr, memory, offset, bytes};
 }
 
+VkMemoryRequirements either(const VkMemoryRequirements& one, const VkMemoryRequirements& other) {
+  return {.size = std::max(one.size, other.size), .memoryTypeBits = one.memoryTypeBits & other.memoryTypeBits};
+}
+
 // "Canvas" lies after the uniform buffer "Neighbour" in one mapped allocation, unless the device cannot map its kind
 // of image. The host fills the allocation with 0x55 before Canvas is first cleared to black. Each frame it sets
 // Neighbour to 2, f, 0, which "Add" adds to Canvas, so Canvas and its copy in Target become 2(f+1), f(f+1)/2, 0.
@@ -89,11 +93,7 @@ void aliases(uint32_t frames) {
                              stage.bare_image({.name = "Live", .extent = {48, 16, 1}, .usage = image_transfers}),
                              stage.bare_image({.name = "Newer", .extent = {64, 64, 1}, .usage = image_transfers})};
   const auto& [older, live, newer] = images;
-  VkMemoryRequirements all{.memoryTypeBits = ~0U};
-  for (const Image& image : images) {
-    all.size = std::max(all.size, stage.needs_of(image).size);
-    all.memoryTypeBits &= stage.needs_of(image).memoryTypeBits;
-  }
+  const VkMemoryRequirements all = either(either(stage.needs_of(older), stage.needs_of(live)), stage.needs_of(newer));
   VkDeviceMemory texels = allocate(stage, all, Memory::device);
   for (const Image& image : images) check(vkBindImageMemory(stage.device, image.handle, texels, 0));
 
@@ -127,6 +127,83 @@ void aliases(uint32_t frames) {
   });
   const uint32_t f = stage.last;
   stage.expect_result({f, 100 + f, 150 + f, 500 + f, 501 + f});
+}
+
+// "Scratch image" and the buffer "Kept" share their memory, and between frames only Kept holds anything: 700+f in every
+// word, of which the first goes to Result[0]. The image takes over and gives Result[1] = 100+f, and then Kept does
+// again.
+void alias_buffer(uint32_t frames) {
+  Stage stage(frames);
+  VkBuffer buffer = stage.bare_buffer("Kept", 4096, buffer_transfers);
+  const Image image = stage.bare_image({.name = "Scratch image", .extent = {32, 32, 1}, .usage = image_transfers});
+  VkDeviceMemory memory = allocate(stage, either(stage.needs_of(buffer), stage.needs_of(image)), Memory::device);
+  check(vkBindBufferMemory(stage.device, buffer, memory, 0));
+  check(vkBindImageMemory(stage.device, image.handle, memory, 0));
+  stage.step([&](VkCommandBuffer cmd) { vkCmdFillBuffer(cmd, buffer, 0, VK_WHOLE_SIZE, 700); });
+  stage.play([&](uint32_t f) {
+    stage.step([&](VkCommandBuffer cmd) {
+      stage.report(cmd, 0, buffer);
+      clear(cmd, image, {100 + f, 0, 0, 0}, showable);
+      stage.report(cmd, 1, image, showable);
+      vkCmdFillBuffer(cmd, buffer, 0, VK_WHOLE_SIZE, 701 + f);
+    });
+  });
+  stage.expect_result({700 + stage.last, 100 + stage.last});
+}
+
+// The linear "Texels" and the buffer "Bytes" are two views of the same mappable memory, which is never mapped. Filling
+// Bytes with 200+f gives Result[0] through Texels, and clearing Texels to 50+f, 0, 0, 0 gives Result[1] through Bytes.
+void alias_linear(uint32_t frames) {
+  Stage stage(frames);
+  constexpr VkImageLayout general = VK_IMAGE_LAYOUT_GENERAL;
+  const Image image =
+      stage.bare_image({.name = "Texels", .extent = {16, 16, 1}, .usage = image_transfers, .memory = Memory::mapped});
+  const VkImageSubresource only{VK_IMAGE_ASPECT_COLOR_BIT};
+  VkSubresourceLayout rows;
+  vkGetImageSubresourceLayout(stage.device, image.handle, &only, &rows);
+  VkBuffer buffer = stage.bare_buffer("Bytes", rows.offset + word_bytes, buffer_transfers);
+  VkDeviceMemory memory = allocate(stage, either(stage.needs_of(buffer), stage.needs_of(image)), Memory::mapped);
+  check(vkBindBufferMemory(stage.device, buffer, memory, 0));
+  check(vkBindImageMemory(stage.device, image.handle, memory, 0));
+  stage.step([&](VkCommandBuffer cmd) { clear(cmd, image, {}, general); });
+  stage.play([&](uint32_t f) {
+    stage.step([&](VkCommandBuffer cmd) {
+      vkCmdFillBuffer(cmd, buffer, rows.offset, word_bytes, 200 + f);
+      barrier(cmd);
+      stage.report(cmd, 0, image, general);
+      fill(cmd, image, general, image.whole(), {50 + f, 0, 0, 0});
+      stage.report(cmd, 1, buffer, rows.offset);
+    });
+  });
+  stage.expect_result({200 + stage.last, 50 + stage.last});
+}
+
+// "Written" and "Read" are identical images that are declared to be aliases, so they share contents and layout.
+// Read gives Result[0] = f, and Result[1] = f+1 once Written is cleared to f+1, 0, 0, 0.
+void alias_twins(uint32_t frames) {
+  Stage stage(frames);
+  constexpr VkImageLayout general = VK_IMAGE_LAYOUT_GENERAL;
+  const ImageDesc desc{.extent = {16, 16, 1}, .usage = image_transfers};
+  VkImageCreateInfo info = image_info(desc);
+  info.flags = VK_IMAGE_CREATE_ALIAS_BIT;
+  const Image written{desc, stage.named(stage.create(vkCreateImage, vkDestroyImage, info), "Written")};
+  const Image read{desc, stage.named(stage.create(vkCreateImage, vkDestroyImage, info), "Read")};
+  VkDeviceMemory memory = allocate(stage, stage.needs_of(written), Memory::device);
+  for (const Image* image : {&written, &read}) check(vkBindImageMemory(stage.device, image->handle, memory, 0));
+  stage.step([&](VkCommandBuffer cmd) {
+    transition(cmd, read, VK_IMAGE_LAYOUT_UNDEFINED, general);
+    barrier(cmd);
+    clear(cmd, written, {0, 0, 0, 0}, general);
+  });
+  stage.play([&](uint32_t f) {
+    stage.step([&](VkCommandBuffer cmd) {
+      stage.report(cmd, 0, read, general);
+      fill(cmd, written, general, written.whole(), {f + 1, 0, 0, 0});
+      barrier(cmd);
+      stage.report(cmd, 1, read, general);
+    });
+  });
+  stage.expect_result({stage.last, frames});
 }
 
 // The coherent "Flushed" is flushed after the first of a frame's two writes and never after the second, which give

@@ -186,6 +186,12 @@ VkImageCreateInfo image_info(const ImageDesc& desc) {
           .usage = desc.usage};
 }
 
+void fill(VkCommandBuffer cmd, const Image& image, VkImageLayout layout, const VkImageSubresourceRange& range,
+          Rgba color) {
+  const VkClearColorValue value = clear_to(color).color;
+  vkCmdClearColorImage(cmd, image.handle, layout, &value, 1, &range);
+}
+
 void hand_over(VkCommandBuffer cmd, const Image& image, const VkImageSubresourceRange& range, const Handover& change) {
   const VkImageMemoryBarrier one{.sType = VK_STRUCTURE_TYPE_IMAGE_MEMORY_BARRIER,
                                  .srcAccessMask = VK_ACCESS_MEMORY_WRITE_BIT,

@@ -85,6 +85,8 @@ class Stage : public Gpu {
 };
 
 VkImageCreateInfo image_info(const ImageDesc& desc);
+void fill(VkCommandBuffer cmd, const Image& image, VkImageLayout layout, const VkImageSubresourceRange& range,
+          Rgba color);
 
 struct Handover {
   VkImageLayout from{};

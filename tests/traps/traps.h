@@ -20,6 +20,9 @@ void layouts(uint32_t frames);
 void transient(uint32_t frames);
 
 // memory.cpp
+void alias_buffer(uint32_t frames);
+void alias_linear(uint32_t frames);
+void alias_twins(uint32_t frames);
 void aliases(uint32_t frames);
 void flush_once(uint32_t frames);
 void mapped_linear(uint32_t frames);
