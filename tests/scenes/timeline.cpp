@@ -90,7 +90,7 @@ void timeline(const Options& options) {
                        .signalSemaphoreCount = 1,
                        .pSignalSemaphores = &semaphore});
 
-    const std::jthread producer([&] {
+    std::jthread producer([&] {
       // Gives the main thread time to block. The result does not depend on it.
       std::this_thread::sleep_for(std::chrono::milliseconds(5));
       const auto words = source.as<uint32_t>();
@@ -105,6 +105,9 @@ void timeline(const Options& options) {
                                    .pValues = &done};
     check(vkWaitSemaphores(gpu.device, &wait, UINT64_MAX));
     gpu.wait();
+    // Synchronization validation can overlook both waits, and then finds a hazard between this submit and the next.
+    producer.join();
+    check(vkQueueWaitIdle(gpu.queue));
   }
 
   const uint32_t s = options.frames;
