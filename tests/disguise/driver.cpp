@@ -55,8 +55,10 @@ VkResult vkCreateInstance(const VkInstanceCreateInfo* info, const VkAllocationCa
   static std::mutex mutex;
   const std::scoped_lock lock(mutex);
 #define LOAD(name) \
-  if (next.name == nullptr) next.name = reinterpret_cast<PFN_##name>(under_any_name(*instance, #name));
+  if (next.name == nullptr) next.name = reinterpret_cast<decltype(next.name)>(under_any_name(*instance, #name));
   DISGUISE_NEXT_FUNCTIONS(LOAD)
+  LOAD(vkGetPhysicalDeviceXcbPresentationSupportKHR)
+  LOAD(vkGetPhysicalDeviceXlibPresentationSupportKHR)
 #undef LOAD
   return result;
 }

@@ -41,11 +41,17 @@
 
 namespace disguise {
 
+// With the window systems' types erased, so that their headers are not needed.
+using XcbPresentationSupport = VkBool32 (*)(VkPhysicalDevice, uint32_t family, void* connection, uint32_t visual);
+using XlibPresentationSupport = VkBool32 (*)(VkPhysicalDevice, uint32_t family, void* display, unsigned long visual);
+
 // Lavapipe's functions. They serve every device, whatever version and extensions the program enabled.
 struct Functions {
 #define DISGUISE_SLOT(name) PFN_##name name;
   DISGUISE_NEXT_FUNCTIONS(DISGUISE_SLOT)
 #undef DISGUISE_SLOT
+  XcbPresentationSupport vkGetPhysicalDeviceXcbPresentationSupportKHR;
+  XlibPresentationSupport vkGetPhysicalDeviceXlibPresentationSupportKHR;
 };
 extern Functions next;
 

@@ -110,10 +110,22 @@ void vkGetPhysicalDeviceQueueFamilyProperties2(VkPhysicalDevice physical, uint32
   });
 }
 
+bool presents(uint32_t family) {
+  return family < profile().families.size() && profile().families[family].presents;
+}
+
+VkBool32 xcb_support(VkPhysicalDevice physical, uint32_t family, void* connection, uint32_t visual) {
+  return presents(family) && next.vkGetPhysicalDeviceXcbPresentationSupportKHR(physical, 0, connection, visual);
+}
+
+VkBool32 xlib_support(VkPhysicalDevice physical, uint32_t family, void* display, unsigned long visual) {
+  return presents(family) && next.vkGetPhysicalDeviceXlibPresentationSupportKHR(physical, 0, display, visual);
+}
+
 VkResult vkGetPhysicalDeviceSurfaceSupportKHR(VkPhysicalDevice physical, uint32_t family, VkSurfaceKHR surface,
                                               VkBool32* supported) {
   *supported = VK_FALSE;
-  if (family >= profile().families.size() || !profile().families[family].presents) return VK_SUCCESS;
+  if (!presents(family)) return VK_SUCCESS;
   return next.vkGetPhysicalDeviceSurfaceSupportKHR(physical, 0, surface, supported);
 }
 
@@ -128,7 +140,9 @@ Hooks identity_hooks() {
           HOOK(vkGetPhysicalDeviceMemoryProperties2),
           HOOK(vkGetPhysicalDeviceQueueFamilyProperties),
           HOOK(vkGetPhysicalDeviceQueueFamilyProperties2),
-          HOOK(vkGetPhysicalDeviceSurfaceSupportKHR)};
+          HOOK(vkGetPhysicalDeviceSurfaceSupportKHR),
+          {"vkGetPhysicalDeviceXcbPresentationSupportKHR", reinterpret_cast<PFN_vkVoidFunction>(xcb_support)},
+          {"vkGetPhysicalDeviceXlibPresentationSupportKHR", reinterpret_cast<PFN_vkVoidFunction>(xlib_support)}};
 }
 
 }  // namespace disguise

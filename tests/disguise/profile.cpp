@@ -21,7 +21,7 @@ constexpr VkMemoryHeap window_heap{256ULL << 20, VK_MEMORY_HEAP_DEVICE_LOCAL_BIT
 constexpr VkMemoryHeap host_heap{8ULL << 30, 0};
 
 // No index means the same in both profiles. Vulkan wants a type before any whose flags are a superset of its own.
-constexpr Family amber_families[] = {{graphics, 4, true, true}, {transfer, 2, false, true}, {compute, 2, true, true}};
+constexpr Family amber_families[] = {{graphics, 4, true, true}, {transfer, 2, false, true}, {compute, 2, false, true}};
 constexpr VkMemoryHeap amber_heaps[] = {video_heap, host_heap, window_heap};
 constexpr MemoryType amber_types[] = {{local, 0, tiled_images},
                                       {local, 0, buffers | linear_images},
@@ -30,8 +30,8 @@ constexpr MemoryType amber_types[] = {{local, 0, tiled_images},
                                       {coherent | cached, 1, buffers},
                                       {local | coherent, 2, buffers}};
 
-constexpr Family cobalt_families[] = {
-    {transfer, 1, false, false}, {compute, 3, false, true}, {graphics, 2, true, true}};
+// Family 0 presents, because vkcube crashes on a device whose first family does not.
+constexpr Family cobalt_families[] = {{compute, 3, true, true}, {graphics, 2, true, true}, {transfer, 1, false, false}};
 constexpr VkMemoryHeap cobalt_heaps[] = {host_heap, video_heap};
 constexpr MemoryType cobalt_types[] = {{cached, 0, buffers | linear_images},
                                        {coherent, 0, buffers | linear_images},
