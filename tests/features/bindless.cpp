@@ -22,9 +22,6 @@ constexpr uint32_t first_buffer_slot = 1000;  // to bindless.frag
 constexpr VkDeviceSize half = 256;
 
 Set make_table(Gpu& gpu) {
-  const std::array<VkDescriptorSetLayoutBinding, 2> bindings{
-      {{buffers, VK_DESCRIPTOR_TYPE_STORAGE_BUFFER, 8, VK_SHADER_STAGE_FRAGMENT_BIT},
-       {textures, VK_DESCRIPTOR_TYPE_COMBINED_IMAGE_SAMPLER, 1000, VK_SHADER_STAGE_FRAGMENT_BIT}}};
   constexpr VkDescriptorBindingFlags loose =
       VK_DESCRIPTOR_BINDING_PARTIALLY_BOUND_BIT | VK_DESCRIPTOR_BINDING_UPDATE_AFTER_BIND_BIT;
   const std::array flags = {loose, loose | VK_DESCRIPTOR_BINDING_VARIABLE_DESCRIPTOR_COUNT_BIT};
@@ -32,33 +29,20 @@ Set make_table(Gpu& gpu) {
       .sType = VK_STRUCTURE_TYPE_DESCRIPTOR_SET_LAYOUT_BINDING_FLAGS_CREATE_INFO,
       .bindingCount = count(flags),
       .pBindingFlags = flags.data()};
-  Set set{.layout = gpu.create(vkCreateDescriptorSetLayout, vkDestroyDescriptorSetLayout,
-                               {.sType = VK_STRUCTURE_TYPE_DESCRIPTOR_SET_LAYOUT_CREATE_INFO,
-                                .pNext = &flags_info,
-                                .flags = VK_DESCRIPTOR_SET_LAYOUT_CREATE_UPDATE_AFTER_BIND_POOL_BIT,
-                                .bindingCount = count(bindings),
-                                .pBindings = bindings.data()})};
   const uint32_t allocated = 100;
-  const std::array<VkDescriptorPoolSize, 2> sizes{
-      {{VK_DESCRIPTOR_TYPE_STORAGE_BUFFER, 8}, {VK_DESCRIPTOR_TYPE_COMBINED_IMAGE_SAMPLER, allocated}}};
-  VkDescriptorPool pool = gpu.create(vkCreateDescriptorPool, vkDestroyDescriptorPool,
-                                     {.sType = VK_STRUCTURE_TYPE_DESCRIPTOR_POOL_CREATE_INFO,
-                                      .flags = VK_DESCRIPTOR_POOL_CREATE_UPDATE_AFTER_BIND_BIT,
-                                      .maxSets = 1,
-                                      .poolSizeCount = count(sizes),
-                                      .pPoolSizes = sizes.data()});
   const VkDescriptorSetVariableDescriptorCountAllocateInfo variable{
       .sType = VK_STRUCTURE_TYPE_DESCRIPTOR_SET_VARIABLE_DESCRIPTOR_COUNT_ALLOCATE_INFO,
       .descriptorSetCount = 1,
       .pDescriptorCounts = &allocated};
-  const VkDescriptorSetAllocateInfo info{.sType = VK_STRUCTURE_TYPE_DESCRIPTOR_SET_ALLOCATE_INFO,
-                                         .pNext = &variable,
-                                         .descriptorPool = pool,
-                                         .descriptorSetCount = 1,
-                                         .pSetLayouts = &set.layout};
-  check(vkAllocateDescriptorSets(gpu.device, &info, &set.handle));
-  gpu.named(set.handle, "Table");
-  return set;
+  return allocate_set(
+      gpu,
+      {.name = "Table",
+       .bindings = {{buffers, VK_DESCRIPTOR_TYPE_STORAGE_BUFFER, 8, VK_SHADER_STAGE_FRAGMENT_BIT},
+                    {textures, VK_DESCRIPTOR_TYPE_COMBINED_IMAGE_SAMPLER, 1000, VK_SHADER_STAGE_FRAGMENT_BIT}},
+       .pool_sizes = {{VK_DESCRIPTOR_TYPE_STORAGE_BUFFER, 8}, {VK_DESCRIPTOR_TYPE_COMBINED_IMAGE_SAMPLER, allocated}},
+       .layout_chain = &flags_info,
+       .allocation_chain = &variable,
+       .update_after_bind = true});
 }
 
 }  // namespace
@@ -112,15 +96,7 @@ void bindless(const Options& options) {
       late.view = make_view(gpu, late);
       write(gpu, table.handle, textures, 10, sampled(late, sampler));
       write(gpu, table.handle, buffers, 6, {VK_DESCRIPTOR_TYPE_STORAGE_BUFFER, {colors.handle, now * half, half}});
-      const VkCopyDescriptorSet copy{.sType = VK_STRUCTURE_TYPE_COPY_DESCRIPTOR_SET,
-                                     .srcSet = table.handle,
-                                     .srcBinding = textures,
-                                     .srcArrayElement = slots[1 - now],
-                                     .dstSet = table.handle,
-                                     .dstBinding = textures,
-                                     .dstArrayElement = 11,
-                                     .descriptorCount = 1};
-      vkUpdateDescriptorSets(gpu.device, 0, nullptr, 1, &copy);
+      copy_descriptor(gpu, table.handle, textures, slots[1 - now], 11);
     });
     gpu.destroy(late.view);
     destroy(gpu, fresh);

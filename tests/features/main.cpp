@@ -7,7 +7,9 @@
 namespace features {
 
 using Scene = void(const scenes::Options&);
-Scene addresses, bindless, ray_pipeline, ray_query;
+Scene addresses, bindless, conditional, copies, dynamic_state, fd_memory, feedback, host_image_copy, host_memory,
+    imageless, libraries, local_read, mesh, multi_draw, multiview, mutable_descriptors, push_descriptors, ray_pipeline,
+    ray_query, shader_binaries, shader_objects, stages, swapchains, texel_buffers, vertex_input, ycbcr;
 
 }  // namespace features
 
@@ -16,8 +18,30 @@ int main(int argc, char** argv) {
   const std::map<std::string, Scene*> all = {
       {"addresses", addresses},
       {"bindless", bindless},
+      {"conditional", conditional},
+      {"copies", copies},
+      {"dynamic_state", dynamic_state},
+      {"fd_memory", fd_memory},
+      {"feedback", feedback},
+      {"host_image_copy", host_image_copy},
+      {"host_memory", host_memory},
+      {"imageless", imageless},
+      {"libraries", libraries},
+      {"local_read", local_read},
+      {"mesh", mesh},
+      {"multi_draw", multi_draw},
+      {"multiview", multiview},
+      {"mutable_descriptors", mutable_descriptors},
+      {"push_descriptors", push_descriptors},
       {"ray_pipeline", ray_pipeline},
       {"ray_query", ray_query},
+      {"shader_binaries", shader_binaries},
+      {"shader_objects", shader_objects},
+      {"stages", stages},
+      {"swapchains", swapchains},
+      {"texel_buffers", texel_buffers},
+      {"vertex_input", vertex_input},
+      {"ycbcr", ycbcr},
   };
   std::string usage = "usage: features NAME [--frames N]\nnames:";
   for (const auto& [name, scene] : all) usage += " " + name;

@@ -1,16 +1,20 @@
 #include "stage.h"
 
+#include <optional>
+
 namespace features {
 
 Stage::Stage(const char* program, const Wants& wants, VkImageUsageFlags further_usage)
     : gpu(open_gpu(program, wants)),
       target(make_target(gpu, "Target", further_usage)),
-      cmd(gpu.command_buffer("Frame")),
-      window_(gpu, size) {}
+      cmd(gpu.command_buffer("Frame")) {}
 
-void Stage::play(const Options& options, const std::function<void(uint32_t)>& record) {
+void Stage::play(const Options& options, const PerFrame& record, const PerFrame& show) {
+  std::optional<Window> window;
+  if (!show) window.emplace(gpu, size);
   for (frame_ = 0; frame_ < options.frames; ++frame_) {
-    window_.acquire();
+    gpu.wait();
+    if (window) window->acquire();
     columns_.clear();
     Gpu::begin(cmd);
     barrier(cmd);
@@ -25,7 +29,10 @@ void Stage::play(const Options& options, const std::function<void(uint32_t)>& re
         for (uint32_t x = 0; x < side; ++x) pixels.push_back({x, y, columns_[x / column_width]});
       expect_pixels(gpu, target, showable, pixels);
     }
-    window_.show(target);
+    if (window)
+      window->show(target);
+    else
+      show(frame_);
   }
   gpu.wait();
 }
@@ -50,20 +57,9 @@ void Stage::render_more(const Action& draws) {
 
 void Stage::render(VkAttachmentLoadOp load, const Action& draws) {
   move_target(drawable);
-  const VkRenderingAttachmentInfo color{.sType = VK_STRUCTURE_TYPE_RENDERING_ATTACHMENT_INFO,
-                                        .imageView = target.view,
-                                        .imageLayout = drawable,
-                                        .loadOp = load,
-                                        .clearValue = clear_to(background())};
-  const VkRenderingInfo info{.sType = VK_STRUCTURE_TYPE_RENDERING_INFO,
-                             .renderArea = {.extent = size},
-                             .layerCount = 1,
-                             .colorAttachmentCount = 1,
-                             .pColorAttachments = &color};
-  vkCmdBeginRendering(cmd, &info);
-  set_viewport(cmd, size);
-  draws();
-  vkCmdEndRendering(cmd);
+  VkRenderingAttachmentInfo color = cleared(target.view, drawable, clear_to(background()));
+  color.loadOp = load;
+  render_into(cmd, {color}, draws);
 }
 
 void Stage::clear_target(VkImageLayout after) {
@@ -90,6 +86,11 @@ void Stage::fill(const Pipeline& pipeline, Rgba color, uint32_t slot) const {
   draw(cmd, pipeline, {.area = area(), .color = floats(color), .slot = slot});
 }
 
+void Stage::prepare(const Pipeline& pipeline, Rgba color) const {
+  pipeline.bind(cmd);
+  push(cmd, pipeline.layout, Rect{.area = area(), .color = floats(color)});
+}
+
 Pipeline Stage::pipeline(const std::string& name, std::span<const uint32_t> fragment, VkPipelineLayout layout) {
   return rect_pipeline(gpu, {.name = name,
                              .layout = layout,
@@ -97,11 +98,60 @@ Pipeline Stage::pipeline(const std::string& name, std::span<const uint32_t> frag
                              .rendering_format = target_format});
 }
 
+VkRenderingAttachmentInfo cleared(VkImageView view, VkImageLayout layout, VkClearValue value) {
+  return {.sType = VK_STRUCTURE_TYPE_RENDERING_ATTACHMENT_INFO,
+          .imageView = view,
+          .imageLayout = layout,
+          .loadOp = VK_ATTACHMENT_LOAD_OP_CLEAR,
+          .clearValue = value};
+}
+
+void render_into(VkCommandBuffer cmd, const std::vector<VkRenderingAttachmentInfo>& colors, const Stage::Action& draws,
+                 const VkRenderingAttachmentInfo* depth_stencil, uint32_t view_mask) {
+  const VkRenderingInfo info{.sType = VK_STRUCTURE_TYPE_RENDERING_INFO,
+                             .renderArea = {.extent = size},
+                             .layerCount = 1,
+                             .viewMask = view_mask,
+                             .colorAttachmentCount = count(colors),
+                             .pColorAttachments = colors.data(),
+                             .pDepthAttachment = depth_stencil,
+                             .pStencilAttachment = depth_stencil};
+  vkCmdBeginRendering(cmd, &info);
+  set_viewport(cmd, size);
+  draws();
+  vkCmdEndRendering(cmd);
+}
+
 Image make_swatch(Gpu& gpu, VkCommandBuffer cmd, const std::string& name, Rgba color) {
   Image image = make_image(
       gpu, {.name = name, .extent = {4, 4, 1}, .usage = VK_IMAGE_USAGE_SAMPLED_BIT | VK_IMAGE_USAGE_TRANSFER_DST_BIT});
   clear(cmd, image, color, readable);
   return image;
+}
+
+Set allocate_set(Gpu& gpu, const SetDesc& desc) {
+  VkDescriptorSetLayoutCreateInfo layout{.sType = VK_STRUCTURE_TYPE_DESCRIPTOR_SET_LAYOUT_CREATE_INFO,
+                                         .pNext = desc.layout_chain,
+                                         .bindingCount = count(desc.bindings),
+                                         .pBindings = desc.bindings.data()};
+  VkDescriptorPoolCreateInfo pool{.sType = VK_STRUCTURE_TYPE_DESCRIPTOR_POOL_CREATE_INFO,
+                                  .maxSets = 1,
+                                  .poolSizeCount = count(desc.pool_sizes),
+                                  .pPoolSizes = desc.pool_sizes.data()};
+  if (desc.update_after_bind) {
+    layout.flags = VK_DESCRIPTOR_SET_LAYOUT_CREATE_UPDATE_AFTER_BIND_POOL_BIT;
+    pool.flags = VK_DESCRIPTOR_POOL_CREATE_UPDATE_AFTER_BIND_BIT;
+  }
+  Set set{.layout = gpu.create(vkCreateDescriptorSetLayout, vkDestroyDescriptorSetLayout, layout)};
+  const VkDescriptorSetAllocateInfo info{
+      .sType = VK_STRUCTURE_TYPE_DESCRIPTOR_SET_ALLOCATE_INFO,
+      .pNext = desc.allocation_chain,
+      .descriptorPool = gpu.create(vkCreateDescriptorPool, vkDestroyDescriptorPool, pool),
+      .descriptorSetCount = 1,
+      .pSetLayouts = &set.layout};
+  check(vkAllocateDescriptorSets(gpu.device, &info, &set.handle));
+  gpu.named(set.handle, desc.name);
+  return set;
 }
 
 VkWriteDescriptorSet write_of(VkDescriptorSet set, uint32_t binding, uint32_t element, const Descriptor& descriptor) {
@@ -118,6 +168,12 @@ VkWriteDescriptorSet write_of(VkDescriptorSet set, uint32_t binding, uint32_t el
 void write(const Gpu& gpu, VkDescriptorSet set, uint32_t binding, uint32_t element, const Descriptor& descriptor) {
   const VkWriteDescriptorSet one = write_of(set, binding, element, descriptor);
   vkUpdateDescriptorSets(gpu.device, 1, &one, 0, nullptr);
+}
+
+void copy_descriptor(const Gpu& gpu, VkDescriptorSet set, uint32_t binding, uint32_t from, uint32_t to) {
+  const VkCopyDescriptorSet copy{
+      VK_STRUCTURE_TYPE_COPY_DESCRIPTOR_SET, nullptr, set, binding, from, set, binding, to, 1};
+  vkUpdateDescriptorSets(gpu.device, 0, nullptr, 1, &copy);
 }
 
 }  // namespace features

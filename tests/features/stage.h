@@ -23,7 +23,9 @@ class Stage {
   Stage(const char* program, const Wants& wants, VkImageUsageFlags further_usage = 0);
 
   // Calls `record` with each frame's number while `cmd` is recording, and checks the last frame's columns.
-  void play(const Options& options, const std::function<void(uint32_t)>& record);
+  // With `show`, the scene presents Target itself.
+  using PerFrame = std::function<void(uint32_t)>;
+  void play(const Options& options, const PerFrame& record, const PerFrame& show = {});
   // Submits what is recorded so far, waits for it, and goes on recording. `recorded` runs just before the submit.
   void flush(const Action& recorded = {});
 
@@ -41,6 +43,8 @@ class Stage {
   // The step's first column, and rect.vert drawn over it.
   [[nodiscard]] Area area() const { return {.x = count(columns_) * column_width, .width = column_width}; }
   void fill(const Pipeline& pipeline, Rgba color = {}, uint32_t slot = 0) const;
+  // Binds the pipeline and pushes the same constants, for another kind of draw.
+  void prepare(const Pipeline& pipeline, Rgba color = {}) const;
 
   // Draws rect.vert and this fragment shader into Target.
   Pipeline pipeline(const std::string& name, std::span<const uint32_t> fragment, VkPipelineLayout layout = nullptr);
@@ -52,16 +56,10 @@ class Stage {
  private:
   void render(VkAttachmentLoadOp load, const Action& draws);
 
-  Window window_;
   uint32_t frame_ = 0;
   VkImageLayout layout_ = VK_IMAGE_LAYOUT_UNDEFINED;
   std::vector<Rgba> columns_;
 };
-
-// As shaders that add or pick whole bytes see a colour.
-constexpr std::array<uint32_t, 4> words(Rgba color) {
-  return {color.r, color.g, color.b, color.a};
-}
 
 constexpr uint32_t texel(Rgba color) {
   return (color.r & 0xff) | (color.g & 0xff) << 8 | (color.b & 0xff) << 16 | color.a << 24;
@@ -74,11 +72,28 @@ std::span<const std::byte> bytes_of(const auto& values) {
 constexpr VkImageLayout readable = VK_IMAGE_LAYOUT_SHADER_READ_ONLY_OPTIMAL;
 constexpr VkImageLayout drawable = VK_IMAGE_LAYOUT_COLOR_ATTACHMENT_OPTIMAL;
 
+// Dynamic rendering of the whole of these attachments, with the viewport and scissor set.
+VkRenderingAttachmentInfo cleared(VkImageView view, VkImageLayout layout, VkClearValue value);
+void render_into(VkCommandBuffer cmd, const std::vector<VkRenderingAttachmentInfo>& colors, const Stage::Action& draws,
+                 const VkRenderingAttachmentInfo* depth_stencil = nullptr, uint32_t view_mask = 0);
+
 // A small texture of one colour, left readable once `cmd` has run.
 Image make_swatch(Gpu& gpu, VkCommandBuffer cmd, const std::string& name, Rgba color);
+
+// A set with a layout and a pool of its own, which are as described.
+struct SetDesc {
+  std::string name;
+  std::vector<VkDescriptorSetLayoutBinding> bindings;
+  std::vector<VkDescriptorPoolSize> pool_sizes;
+  const void* layout_chain = nullptr;
+  const void* allocation_chain = nullptr;
+  bool update_after_bind = false;
+};
+Set allocate_set(Gpu& gpu, const SetDesc& desc);
 
 // The write points into `descriptor`.
 VkWriteDescriptorSet write_of(VkDescriptorSet set, uint32_t binding, uint32_t element, const Descriptor& descriptor);
 void write(const Gpu& gpu, VkDescriptorSet set, uint32_t binding, uint32_t element, const Descriptor& descriptor);
+void copy_descriptor(const Gpu& gpu, VkDescriptorSet set, uint32_t binding, uint32_t from, uint32_t to);
 
 }  // namespace features
