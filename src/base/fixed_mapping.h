@@ -6,8 +6,8 @@
 
 namespace gpuwhy {
 
-// Zeroed memory at exactly these addresses, which are whole pages, for as long as the pointer lives. Null if any of them
-// is taken.
+// Zeroed memory at exactly these addresses, which are whole pages, for as long as the pointer lives. Null if any of
+// them is taken.
 std::shared_ptr<void> map_at(ByteRange addresses);
 
 }  // namespace gpuwhy

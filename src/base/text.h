@@ -14,8 +14,14 @@ inline std::string lower_case(std::string_view text) {
   return lower;
 }
 
+inline std::string_view trimmed(std::string_view text) {
+  constexpr std::string_view spaces = " \t\r\n";
+  text.remove_prefix(std::min(text.find_first_not_of(spaces), text.size()));
+  return text.substr(0, text.find_last_not_of(spaces) + 1);
+}
+
 template <class Parts>
-std::string joined(const Parts& parts, std::string_view separator) {
+std::string joined(Parts&& parts, std::string_view separator) {
   std::string text;
   for (bool first = true; const auto& part : parts) {
     if (!first) text += separator;

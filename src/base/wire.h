@@ -18,7 +18,9 @@ class WireWriter {
     *at++ = static_cast<uint8_t>(value);
     size_ = at - data_.get();
   }
-  void signed_number(int64_t value) { number((static_cast<uint64_t>(value) << 1) ^ static_cast<uint64_t>(value >> 63)); }
+  void signed_number(int64_t value) {
+    number((static_cast<uint64_t>(value) << 1) ^ static_cast<uint64_t>(value >> 63));
+  }
   void raw(const void* data, size_t size) {
     if (size == 0) return;
     std::memcpy(room(size), data, size);

@@ -29,14 +29,16 @@ std::string join(std::initializer_list<std::string_view> parts) {
 
 // Null for anything but shallow, valid JSON.
 Json parse(std::string_view text) {
-  const Json value = Json::parse(text, [](int depth, Json::parse_event_t, Json&) { return depth <= deepest_json; }, false);
+  const Json value =
+      Json::parse(text, [](int depth, Json::parse_event_t, Json&) { return depth <= deepest_json; }, false);
   return value.is_discarded() ? Json() : value;
 }
 
 Event to_event(const Row& row) {
-  return {row.as<EventId>(0),    row.as<Kind>(1),        row.text(2),           row.maybe<EventId>(3), row.text(4),
-          row.maybe<EventId>(5), row.maybe<ObjectId>(6), row.maybe<EventId>(7), row.maybe<int64_t>(8), row.maybe<int64_t>(9),
-          row.maybe<int64_t>(10)};
+  return {row.as<EventId>(0),     row.as<Kind>(1),       row.text(2),
+          row.maybe<EventId>(3),  row.text(4),           row.maybe<EventId>(5),
+          row.maybe<ObjectId>(6), row.maybe<EventId>(7), row.maybe<int64_t>(8),
+          row.maybe<int64_t>(9),  row.maybe<int64_t>(10)};
 }
 
 Object to_object(const Row& row) {
@@ -51,7 +53,8 @@ Pass to_pass(const Row& row) {
 }
 
 Target to_target(const Row& row) {
-  return {row.text(0), row.as<uint32_t>(1), row.as<ObjectId>(2), row.as<uint32_t>(3), row.as<uint32_t>(4), row.as<uint32_t>(5)};
+  return {row.text(0),         row.as<uint32_t>(1), row.as<ObjectId>(2),
+          row.as<uint32_t>(3), row.as<uint32_t>(4), row.as<uint32_t>(5)};
 }
 
 template <class T>
@@ -72,7 +75,9 @@ Result<int32_t> check_header(const Path& path) {
   const size_t got = TRY(file.read_at(0, header));
   if (got == 0) return fail("{} is empty; make a capture with `gpuwhy capture -o FILE -- PROGRAM`", name);
   const auto number = [&](size_t offset) { return std::byteswap(load<uint32_t>(&header[offset])); };
-  const auto foreign = [&] { return fail("{} is not a gpuwhy capture; make one with `gpuwhy capture -o FILE -- PROGRAM`", name); };
+  const auto foreign = [&] {
+    return fail("{} is not a gpuwhy capture; make one with `gpuwhy capture -o FILE -- PROGRAM`", name);
+  };
   const auto truncated = [&] { return fail("{} is truncated; copy it again from its source, or capture again", name); };
 
   if (!signature.starts_with(as_text(header).substr(0, std::min(got, signature.size())))) return foreign();
@@ -80,7 +85,8 @@ Result<int32_t> check_header(const Path& path) {
   if (number(68) != application_id) return foreign();
   const uint32_t version = number(60);
   if (version > format_version) {
-    return fail("{} has format version {}, which is newer than this gpuwhy reads ({}); update gpuwhy", name, version, format_version);
+    return fail("{} has format version {}, which is newer than this gpuwhy reads ({}); update gpuwhy", name, version,
+                format_version);
   }
   const uint64_t page_size = number(16) >> 16 == 1 ? 65536 : number(16) >> 16;
   if (TRY(file.size()) < page_size * number(28)) return truncated();
@@ -95,7 +101,8 @@ Result<Capture> Capture::open(const Path& path) {
 }
 
 Result<Json> Capture::meta(std::string_view key) const {
-  const auto rows = TRY(database_.all("SELECT value FROM meta WHERE key = ?", {key}, [](const Row& row) { return row.text(0); }));
+  const auto rows =
+      TRY(database_.all("SELECT value FROM meta WHERE key = ?", {key}, [](const Row& row) { return row.text(0); }));
   return rows.empty() ? Json() : parse(rows.front());
 }
 
@@ -110,8 +117,8 @@ Result<Bytes> Capture::chunk(ChunkId id) const {
     return {};
   }));
   if (!whole) {
-    return fail("{} is damaged (chunk {} cannot be read); copy it again from its source, or capture again", path_.string(),
-                std::to_underlying(id));
+    return fail("{} is damaged (chunk {} cannot be read); copy it again from its source, or capture again",
+                path_.string(), std::to_underlying(id));
   }
   return bytes;
 }
@@ -146,32 +153,38 @@ Result<EventId> Capture::last_event() const {
 }
 
 Result<Event> Capture::event(EventId id) const {
-  if (auto found = first_of(TRY(database_.all(join({event_columns, "WHERE e.id = ?"}), {id}, to_event)))) return *std::move(found);
-  return fail("there is no event {}, as this capture has events 1 to {}; list them with `gpuwhy events`", std::to_underlying(id),
-              std::to_underlying(TRY(last_event())));
+  if (auto found = first_of(TRY(database_.all(join({event_columns, "WHERE e.id = ?"}), {id}, to_event))))
+    return *std::move(found);
+  return fail("there is no event {}, as this capture has events 1 to {}; list them with `gpuwhy events`",
+              std::to_underlying(id), std::to_underlying(TRY(last_event())));
 }
 
 Result<Listing<Event>> Capture::events(const EventFilter& filter, Page page) const {
   std::string where = "WHERE e.id BETWEEN ?2 AND ?3 AND (?4 IS NULL OR e.kind = ?4) AND (?5 IS NULL OR e.parent = ?5) ";
   if (filter.marker) {
-    where += join({"AND e.id IN (SELECT held.id FROM event_rows e CROSS JOIN strings n ON n.id = e.name "
-                   "CROSS JOIN strings p ON p.id = e.path CROSS JOIN event_rows held "
-                   "ON held.id BETWEEN e.id AND coalesce(e.last, e.id) AND held.queue = e.queue WHERE ",
-                   marker_matches, ") "});
+    where +=
+        join({"AND e.id IN (SELECT held.id FROM event_rows e CROSS JOIN strings n ON n.id = e.name "
+              "CROSS JOIN strings p ON p.id = e.path CROSS JOIN event_rows held "
+              "ON held.id BETWEEN e.id AND coalesce(e.last, e.id) AND held.queue = e.queue WHERE ",
+              marker_matches, ") "});
   }
-  const Database::Values values{filter.marker, filter.first, filter.last, filter.kind, filter.parent, page.limit.value_or(-1), page.offset};
-  return Listing<Event>{TRY(database_.all(join({event_columns, where, "ORDER BY e.id LIMIT ?6 OFFSET ?7"}), values, to_event)),
-                        TRY(database_.integer("SELECT count(*) FROM event_rows e " + where, values)).value_or(0)};
+  const Database::Values values{filter.marker,           filter.first, filter.last, filter.kind, filter.parent,
+                                page.limit.value_or(-1), page.offset};
+  return Listing<Event>{
+      TRY(database_.all(join({event_columns, where, "ORDER BY e.id LIMIT ?6 OFFSET ?7"}), values, to_event)),
+      TRY(database_.integer("SELECT count(*) FROM event_rows e " + where, values)).value_or(0)};
 }
 
 Result<std::optional<Event>> Capture::last_marker(std::string_view pattern) const {
-  return first_of(TRY(database_.all(join({event_columns, "WHERE ", marker_matches, "ORDER BY e.id DESC LIMIT 1"}), {pattern}, to_event)));
+  return first_of(TRY(database_.all(join({event_columns, "WHERE ", marker_matches, "ORDER BY e.id DESC LIMIT 1"}),
+                                    {pattern}, to_event)));
 }
 
 Result<std::optional<EventId>> Capture::last_work_in(const Event& scope) const {
-  return as_event(TRY(database_.integer(
-      "SELECT id FROM event_rows WHERE id BETWEEN ? AND ? AND queue = ? AND kind IN (?, ?) ORDER BY id DESC LIMIT 1",
-      {scope.id, scope.last.value_or(scope.id), scope.queue, Kind::draw, Kind::dispatch})));
+  return as_event(
+      TRY(database_.integer("SELECT id FROM event_rows WHERE id BETWEEN ? AND ? AND queue = coalesce(?, queue) AND "
+                            "kind IN (?, ?) ORDER BY id DESC LIMIT 1",
+                            {scope.id, scope.last.value_or(scope.id), scope.queue, Kind::draw, Kind::dispatch})));
 }
 
 Result<std::optional<EventId>> Capture::last_with_target(EventId last, std::string_view slot, uint32_t number) const {
@@ -189,38 +202,49 @@ Result<Listing<Object>> Capture::objects(const std::optional<std::string>& type,
                                          Page page) const {
   constexpr std::string_view where = "WHERE (?1 IS NULL OR type = ?1) AND (?2 IS NULL OR name = ?2 OR name GLOB ?2) ";
   const Database::Values values{type, name, page.limit.value_or(-1), page.offset};
-  return Listing<Object>{TRY(database_.all(join({object_columns, where, "ORDER BY id LIMIT ?3 OFFSET ?4"}), values, to_object)),
-                         TRY(database_.integer(join({"SELECT count(*) FROM objects ", where}), values)).value_or(0)};
+  return Listing<Object>{
+      TRY(database_.all(join({object_columns, where, "ORDER BY id LIMIT ?3 OFFSET ?4"}), values, to_object)),
+      TRY(database_.integer(join({"SELECT count(*) FROM objects ", where}), values)).value_or(0)};
 }
 
 Result<std::vector<std::string>> Capture::object_types() const {
-  return database_.all("SELECT DISTINCT type FROM objects ORDER BY type", {}, [](const Row& row) { return row.text(0); });
+  return database_.all("SELECT DISTINCT type FROM objects ORDER BY type", {},
+                       [](const Row& row) { return row.text(0); });
 }
 
 Result<std::vector<Object>> Capture::used_by(ObjectId id) const {
-  return database_.all(join({object_columns, "WHERE id IN (SELECT uses FROM object_links WHERE object = ?) ORDER BY id"}), {id}, to_object);
+  return database_.all(
+      join({object_columns, "WHERE id IN (SELECT uses FROM object_links WHERE object = ?) ORDER BY id"}), {id},
+      to_object);
 }
 
 Result<std::vector<Object>> Capture::users_of(ObjectId id) const {
-  return database_.all(join({object_columns, "WHERE id IN (SELECT object FROM object_links WHERE uses = ?) ORDER BY id"}), {id}, to_object);
+  return database_.all(
+      join({object_columns, "WHERE id IN (SELECT object FROM object_links WHERE uses = ?) ORDER BY id"}), {id},
+      to_object);
 }
 
 Result<Listing<Pass>> Capture::passes(Page page) const {
-  return Listing<Pass>{TRY(database_.all(join({pass_columns, "ORDER BY id LIMIT ? OFFSET ?"}), {page.limit.value_or(-1), page.offset}, to_pass)),
+  return Listing<Pass>{TRY(database_.all(join({pass_columns, "ORDER BY id LIMIT ? OFFSET ?"}),
+                                         {page.limit.value_or(-1), page.offset}, to_pass)),
                        TRY(database_.integer("SELECT count(*) FROM passes")).value_or(0)};
 }
 
 Result<std::optional<Pass>> Capture::pass_at(EventId event) const {
-  return first_of(TRY(database_.all(join({pass_columns, "WHERE ? BETWEEN first_event AND last_event LIMIT 1"}), {event}, to_pass)));
+  return first_of(
+      TRY(database_.all(join({pass_columns, "WHERE ? BETWEEN first_event AND last_event LIMIT 1"}), {event}, to_pass)));
 }
 
 Result<std::vector<Target>> Capture::targets_of_pass(int64_t pass) const {
-  return database_.all("SELECT DISTINCT slot, number, image, mip, layer, format FROM targets WHERE pass = ? ORDER BY rowid", {pass}, to_target);
+  return database_.all(
+      "SELECT DISTINCT slot, number, image, mip, layer, format FROM targets WHERE pass = ? ORDER BY rowid", {pass},
+      to_target);
 }
 
 Result<std::vector<Target>> Capture::targets_of(const Event& event) const {
-  return database_.all("SELECT slot, number, image, mip, layer, format FROM targets WHERE target_set = ? ORDER BY rowid",
-                       {event.targets}, to_target);
+  return database_.all(
+      "SELECT slot, number, image, mip, layer, format FROM targets WHERE target_set = ? ORDER BY rowid",
+      {event.targets}, to_target);
 }
 
 Result<Listing<Frame>> Capture::frames(Page page) const {
@@ -228,18 +252,21 @@ Result<Listing<Frame>> Capture::frames(Page page) const {
     return Frame{row.integer(0), row.maybe<int64_t>(1),  row.as<EventId>(2),  row.as<EventId>(3), row.integer(4),
                  row.integer(5), row.maybe<ObjectId>(6), row.as<uint32_t>(7), row.as<uint32_t>(8)};
   };
-  return Listing<Frame>{TRY(database_.all("SELECT id, number, first_event, last_event, draws, dispatches, image, mip, layer "
-                                          "FROM frames ORDER BY id LIMIT ? OFFSET ?",
-                                          {page.limit.value_or(-1), page.offset}, to_frame)),
-                        TRY(database_.integer("SELECT count(*) FROM frames")).value_or(0)};
+  return Listing<Frame>{
+      TRY(database_.all("SELECT id, number, first_event, last_event, draws, dispatches, image, mip, layer "
+                        "FROM frames ORDER BY id LIMIT ? OFFSET ?",
+                        {page.limit.value_or(-1), page.offset}, to_frame)),
+      TRY(database_.integer("SELECT count(*) FROM frames")).value_or(0)};
 }
 
 Result<std::vector<Shader>> Capture::shaders(int64_t program) const {
-  return database_.all("SELECT stage, entry_point, object, code FROM shaders WHERE program = ? ORDER BY rowid", {program},
-                       [](const Row& row) { return Shader{row.text(0), row.text(1), row.as<ObjectId>(2), row.as<ChunkId>(3)}; });
+  return database_.all(
+      "SELECT stage, entry_point, object, code FROM shaders WHERE program = ? ORDER BY rowid", {program},
+      [](const Row& row) { return Shader{row.text(0), row.text(1), row.as<ObjectId>(2), row.as<ChunkId>(3)}; });
 }
 
-Result<void> Capture::each_step(EventId first, EventId last, const std::function<Result<void>(const Step&)>& visit) const {
+Result<void> Capture::each_step(EventId first, EventId last,
+                                const std::function<Result<void>(const Step&)>& visit) const {
   Bytes storage;
   return database_.run("SELECT id, batch, payload FROM event_rows WHERE id BETWEEN ? AND ? ORDER BY id", {first, last},
                        [&](const Row& row) -> Result<void> {
@@ -249,16 +276,17 @@ Result<void> Capture::each_step(EventId first, EventId last, const std::function
 
 Result<void> Capture::each_creation(const std::function<Result<void>(ByteView, const Object&)>& visit) const {
   Bytes storage;
-  return database_.run("SELECT id, type, name, created, destroyed, NULL, payload FROM objects WHERE payload NOT NULL ORDER BY id", {},
-                       [&](const Row& row) -> Result<void> { return visit(TRY(payload_in(row, 6, storage)), to_object(row)); });
+  return database_.run(
+      "SELECT id, type, name, created, destroyed, NULL, payload FROM objects WHERE payload NOT NULL ORDER BY id", {},
+      [&](const Row& row) -> Result<void> { return visit(TRY(payload_in(row, 6, storage)), to_object(row)); });
 }
 
 Result<void> Capture::each_data(Role role, std::optional<int64_t> frame,
                                 const std::function<Result<void>(ByteView, ByteView)>& visit) const {
   Bytes payload;
   Bytes bulk;
-  return database_.run("SELECT payload, bulk FROM replay_data WHERE role = ? AND frame IS ? ORDER BY id", {name_of(role), frame},
-                       [&](const Row& row) -> Result<void> {
+  return database_.run("SELECT payload, bulk FROM replay_data WHERE role = ? AND frame IS ? ORDER BY id",
+                       {name_of(role), frame}, [&](const Row& row) -> Result<void> {
                          return visit(TRY(payload_in(row, 0, payload)), TRY(payload_in(row, 1, bulk)));
                        });
 }

@@ -31,7 +31,8 @@ struct Step {
   ByteView payload;
 };
 
-// A capture that is open for reading. Opening reads nothing that grows with its size, and nothing here changes the file.
+// A capture that is open for reading. Opening reads nothing that grows with its size, and nothing here changes the
+// file.
 class Capture {
  public:
   static Result<Capture> open(const Path& path);
@@ -51,12 +52,13 @@ class Capture {
   // The last draw or dispatch that a marker or a submit holds.
   [[nodiscard]] Result<std::optional<EventId>> last_work_in(const Event& scope) const;
   // The last event up to `last` with a target in `slot`.
-  [[nodiscard]] Result<std::optional<EventId>> last_with_target(EventId last, std::string_view slot, uint32_t number) const;
+  [[nodiscard]] Result<std::optional<EventId>> last_with_target(EventId last, std::string_view slot,
+                                                                uint32_t number) const;
 
   [[nodiscard]] Result<std::optional<Object>> object(ObjectId id) const;
   [[nodiscard]] Result<Bytes> payload(ObjectId id) const;
-  [[nodiscard]] Result<Listing<Object>> objects(const std::optional<std::string>& type, const std::optional<std::string>& name,
-                                                Page page) const;
+  [[nodiscard]] Result<Listing<Object>> objects(const std::optional<std::string>& type,
+                                                const std::optional<std::string>& name, Page page) const;
   [[nodiscard]] Result<std::vector<std::string>> object_types() const;
   [[nodiscard]] Result<std::vector<Object>> used_by(ObjectId id) const;
   [[nodiscard]] Result<std::vector<Object>> users_of(ObjectId id) const;
@@ -75,7 +77,8 @@ class Capture {
                          const std::function<Result<void>(ByteView payload, ByteView bulk)>& visit) const;
 
  private:
-  Capture(Database database, Path path, int32_t version) : database_(std::move(database)), path_(std::move(path)), version_(version) {}
+  Capture(Database database, Path path, int32_t version)
+      : database_(std::move(database)), path_(std::move(path)), version_(version) {}
 
   // The bytes of a payload column, in `storage` if they come from a chunk.
   Result<ByteView> payload_in(const Row& row, int column, Bytes& storage) const;

@@ -8,7 +8,8 @@ int Value::bind(sqlite3_stmt* statement, int index) const {
   if (const auto* number = std::get_if<int64_t>(&held_)) return sqlite3_bind_int64(statement, index, *number);
   // A null pointer would bind NULL rather than something empty.
   if (const auto* text = std::get_if<std::string_view>(&held_)) {
-    return sqlite3_bind_text64(statement, index, text->empty() ? "" : text->data(), text->size(), SQLITE_STATIC, SQLITE_UTF8);
+    return sqlite3_bind_text64(statement, index, text->empty() ? "" : text->data(), text->size(), SQLITE_STATIC,
+                               SQLITE_UTF8);
   }
   if (const auto* bytes = std::get_if<ByteView>(&held_)) {
     return bytes->empty() ? sqlite3_bind_zeroblob(statement, index, 0)
@@ -53,7 +54,8 @@ Result<Database> Database::open(const Path& path, const Path& shown, bool writin
   sqlite3* connection = nullptr;
   const int mode = writing ? SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE : SQLITE_OPEN_READONLY;
   // An absolute path cannot be mistaken for ":memory:" or a URI.
-  const int status = sqlite3_open_v2(std::filesystem::absolute(path).c_str(), &connection, mode | SQLITE_OPEN_NOMUTEX, nullptr);
+  const int status =
+      sqlite3_open_v2(std::filesystem::absolute(path).c_str(), &connection, mode | SQLITE_OPEN_NOMUTEX, nullptr);
   database.connection_.reset(connection);
   if (status != SQLITE_OK) return database.failure();
   return database;
@@ -77,7 +79,8 @@ std::unexpected<Error> Database::failure() const {
   sqlite3* connection = connection_.get();
   const int code = sqlite3_errcode(connection);
   if (!writing_) {
-    return fail("{} is damaged ({}); copy it again from its source, or capture again", shown_.string(), sqlite3_errmsg(connection));
+    return fail("{} is damaged ({}); copy it again from its source, or capture again", shown_.string(),
+                sqlite3_errmsg(connection));
   }
   if (code == SQLITE_FULL) return write_failure(shown_, ENOSPC);
   if (code == SQLITE_IOERR || code == SQLITE_CANTOPEN) return write_failure(shown_, sqlite3_system_errno(connection));
@@ -93,7 +96,8 @@ Result<void> Database::run(std::string_view sql, Values values, const Visit& vis
   auto found = statements_.find(sql);
   if (found == statements_.end()) {
     sqlite3_stmt* prepared = nullptr;
-    if (sqlite3_prepare_v2(connection_.get(), sql.data(), static_cast<int>(sql.size()), &prepared, nullptr) != SQLITE_OK) {
+    if (sqlite3_prepare_v2(connection_.get(), sql.data(), static_cast<int>(sql.size()), &prepared, nullptr) !=
+        SQLITE_OK) {
       return failure();
     }
     found = statements_.emplace(sql, prepared).first;

@@ -45,6 +45,9 @@ struct Object {
   std::optional<EventId> created;    // none: before the capture
   std::optional<EventId> destroyed;  // 0: before the capture, though something that it holds was made from this
   Json properties = Json::object();  // a few facts for lists, such as a size
+
+  // 0 if it has no such number.
+  [[nodiscard]] int64_t property(std::string_view key) const;
 };
 
 struct Target {

@@ -30,13 +30,18 @@ Result<void> Writer::set_meta(std::string_view key, const Json& value) {
 }
 
 Result<ChunkId> Writer::add_chunk(ByteView bytes) {
-  if (bytes.size() > largest_chunk) return fail("one call holds more than 256 MiB of arguments; capture a frame without it");
+  if (bytes.size() > largest_chunk)
+    return fail("one call holds more than 256 MiB of arguments; capture a frame without it");
   const Hash128 hash = hash128(bytes);
-  if (const auto known = TRY(database_.integer("SELECT id FROM chunks WHERE hash = ?", {ByteView(hash)}))) return ChunkId{*known};
+  if (const auto known = TRY(database_.integer("SELECT id FROM chunks WHERE hash = ?", {ByteView(hash)})))
+    return ChunkId{*known};
   compressed_.resize(ZSTD_compressBound(bytes.size()));
-  const size_t size = ZSTD_compress2(compressor_.get(), compressed_.data(), compressed_.size(), bytes.data(), bytes.size());
-  if (ZSTD_isError(size) != 0) return fail("compression failed ({}); close other programs and capture again", ZSTD_getErrorName(size));
-  TRY(database_.run("INSERT INTO chunks VALUES (?, ?, ?, ?)", {++chunks_, ByteView(hash), bytes.size(), ByteView(compressed_).first(size)}));
+  const size_t size =
+      ZSTD_compress2(compressor_.get(), compressed_.data(), compressed_.size(), bytes.data(), bytes.size());
+  if (ZSTD_isError(size) != 0)
+    return fail("compression failed ({}); close other programs and capture again", ZSTD_getErrorName(size));
+  TRY(database_.run("INSERT INTO chunks VALUES (?, ?, ?, ?)",
+                    {++chunks_, ByteView(hash), bytes.size(), ByteView(compressed_).first(size)}));
   return ChunkId{chunks_};
 }
 
@@ -52,9 +57,10 @@ Result<int64_t> Writer::string_id(const std::string& text) {
 }
 
 Result<void> Writer::add(const Event& event, ByteView payload) {
-  return database_.run("INSERT INTO event_rows VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
-                       {event.id, event.kind, TRY(string_id(event.name)), event.parent, TRY(string_id(event.path)), event.last,
-                        event.queue, event.submit, event.batch, event.targets, event.program, TRY(stored(payload))});
+  return database_.run(
+      "INSERT INTO event_rows VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+      {event.id, event.kind, TRY(string_id(event.name)), event.parent, TRY(string_id(event.path)), event.last,
+       event.queue, event.submit, event.batch, event.targets, event.program, TRY(stored(payload))});
 }
 
 Result<void> Writer::set_last(EventId event, EventId last) {
@@ -63,8 +69,8 @@ Result<void> Writer::set_last(EventId event, EventId last) {
 
 Result<void> Writer::add(const Object& object, ByteView payload) {
   return database_.run("INSERT INTO objects VALUES (?, ?, ?, ?, ?, ?, ?)",
-                       {object.id, object.type, object.name, object.created, object.destroyed, json_text(object.properties),
-                        TRY(stored(payload))});
+                       {object.id, object.type, object.name, object.created, object.destroyed,
+                        json_text(object.properties), TRY(stored(payload))});
 }
 
 Result<void> Writer::update(const Object& object) {
@@ -78,8 +84,8 @@ Result<void> Writer::link(ObjectId object, ObjectId uses) {
 
 Result<void> Writer::add(const Pass& pass) {
   return database_.run("INSERT INTO passes VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
-                       {pass.id, pass.type, pass.name, pass.path, pass.first_event, pass.last_event, pass.last_draw, pass.draws,
-                        pass.width, pass.height});
+                       {pass.id, pass.type, pass.name, pass.path, pass.first_event, pass.last_event, pass.last_draw,
+                        pass.draws, pass.width, pass.height});
 }
 
 Result<void> Writer::add(int64_t set, std::optional<int64_t> pass, const Target& target) {
@@ -89,17 +95,19 @@ Result<void> Writer::add(int64_t set, std::optional<int64_t> pass, const Target&
 
 Result<void> Writer::add(const Frame& frame) {
   return database_.run("INSERT INTO frames VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)",
-                       {frame.id, frame.number, frame.first_event, frame.last_event, frame.draws, frame.dispatches, frame.image,
-                        frame.mip, frame.layer});
+                       {frame.id, frame.number, frame.first_event, frame.last_event, frame.draws, frame.dispatches,
+                        frame.image, frame.mip, frame.layer});
 }
 
 Result<void> Writer::add(int64_t program, const Shader& shader) {
-  return database_.run("INSERT INTO shaders VALUES (?, ?, ?, ?, ?)", {program, shader.stage, shader.entry_point, shader.object, shader.code});
+  return database_.run("INSERT INTO shaders VALUES (?, ?, ?, ?, ?)",
+                       {program, shader.stage, shader.entry_point, shader.object, shader.code});
 }
 
 Result<void> Writer::add(Role role, ByteView payload, ByteView bulk, std::optional<int64_t> frame) {
   const std::optional<ChunkId> chunk = bulk.empty() ? std::nullopt : std::optional(TRY(add_chunk(bulk)));
-  return database_.run("INSERT INTO replay_data VALUES (NULL, ?, ?, ?, ?)", {name_of(role), frame, TRY(stored(payload)), chunk});
+  return database_.run("INSERT INTO replay_data VALUES (NULL, ?, ?, ?, ?)",
+                       {name_of(role), frame, TRY(stored(payload)), chunk});
 }
 
 }  // namespace gpuwhy::capture

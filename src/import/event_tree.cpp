@@ -21,7 +21,11 @@ Result<EventId> EventTree::add(Event event, ByteView payload) {
 }
 
 EventTree::Draft& EventTree::add_pass(const QueueState& queue, std::string type, const Event& first) {
-  Draft draft{.pass = {.id = next_pass(), .type = std::move(type), .path = queue.path, .first_event = last(), .last_event = last()},
+  Draft draft{.pass = {.id = next_pass(),
+                       .type = std::move(type),
+                       .path = queue.path,
+                       .first_event = last(),
+                       .last_event = last()},
               .parent = first.parent};
   for (const Open& open : queue.open) {
     if (open.marker == nullptr) continue;
@@ -40,7 +44,8 @@ void EventTree::count_work(QueueState& queue, const Event& event) {
   if (!queue.pass && !(compute_run_ && passes_.back().parent == event.parent)) add_pass(queue, "compute", event);
   compute_run_ = !queue.pass;
   Draft& draft = queue.pass ? passes_[*queue.pass] : passes_.back();
-  const auto inside = std::ranges::find_if(queue.open, [&](const Open& open) { return open.event > draft.pass.first_event; });
+  const auto inside =
+      std::ranges::find_if(queue.open, [&](const Open& open) { return open.event > draft.pass.first_event; });
   const std::shared_ptr<Marker> marker = inside != queue.open.end() ? inside->marker : nullptr;
   draft.inside = draft.pass.draws == 0 || draft.inside == marker ? marker : nullptr;
   draft.pass.last_draw = draft.pass.last_event = event.id;
@@ -130,8 +135,8 @@ Result<void> EventTree::finish(const std::function<std::string(const Pass&)>& un
 
 Json EventTree::counts() const {
   const auto of = [&](Kind kind) { return by_kind_[static_cast<size_t>(kind)]; };
-  return {{"events", events_},         {"draws", of(Kind::draw)},     {"dispatches", of(Kind::dispatch)},
-          {"passes", passes_.size()},  {"markers", of(Kind::marker)}, {"copies", of(Kind::copy)},
+  return {{"events", events_},         {"draws", of(Kind::draw)},       {"dispatches", of(Kind::dispatch)},
+          {"passes", passes_.size()},  {"markers", of(Kind::marker)},   {"copies", of(Kind::copy)},
           {"clears", of(Kind::clear)}, {"barriers", of(Kind::barrier)}, {"submits", of(Kind::submit)},
           {"frames", frame_.id - 1}};
 }

@@ -18,7 +18,8 @@ std::string version_text(uint32_t version) {
 
 class Importer {
  public:
-  explicit Importer(capture::Writer& writer) : writer_(writer), objects_(writer), tree_(writer), events_(writer, objects_, tree_) {}
+  explicit Importer(capture::Writer& writer)
+      : writer_(writer), objects_(writer), tree_(writer), events_(writer, objects_, tree_) {}
 
   Result<void> take(ByteView bytes) {
     switch (record::type_of(bytes)) {
@@ -51,7 +52,8 @@ class Importer {
       case Type::produced_texels: return with_bulk<record::ProducedTexels>(Role::produced, bytes, frames_ + 1);
       case Type::buffer_hashes:
       case Type::image_hashes: return writer_.add(Role::expected, bytes);
-      case Type::host_write: return host_event(TRY(record::read<record::HostWrite>(bytes)).found ? "memory contents" : "host write", bytes);
+      case Type::host_write:
+        return host_event(TRY(record::read<record::HostWrite>(bytes)).found ? "memory contents" : "host write", bytes);
       case Type::host_texels: return host_event("host image copy", bytes);
       case Type::recording: events_.keep(TRY(record::read<record::Recording>(bytes))); return {};
       case Type::execute: return events_.execute(TRY(record::read<record::Execute>(bytes)));
@@ -80,7 +82,11 @@ class Importer {
     const auto header = TRY(record::read<record::Header>(bytes));
     summary_ = {{"api", "Vulkan " + version_text(header.api_version)},
                 {"program", header.program},
-                {"device", {{"name", header.device}, {"driver", header.driver}, {"vendor_id", header.vendor_id}, {"device_id", header.device_id}}},
+                {"device",
+                 {{"name", header.device},
+                  {"driver", header.driver},
+                  {"vendor_id", header.vendor_id},
+                  {"device_id", header.device_id}}},
                 {header.counts_submits ? "first_submit" : "first_frame", header.first},
                 {"hidden_extensions", header.hidden_extensions}};
     return writer_.add(Role::setup, bytes);

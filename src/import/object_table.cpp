@@ -47,15 +47,20 @@ Json properties_of(const Graph& graph, ObjectId id) {
   const auto* found = graph.find<Image>(id);
   if (found == nullptr) return Json::object();
   const VkImageCreateInfo& info = found->info;
-  Json properties{{"format", image::format_name(info.format)}, {"width", info.extent.width}, {"height", info.extent.height},
-                  {"depth", info.extent.depth}, {"mips", info.mipLevels}, {"layers", info.arrayLayers},
+  Json properties{{"format", image::format_name(info.format)},
+                  {"width", info.extent.width},
+                  {"height", info.extent.height},
+                  {"depth", info.extent.depth},
+                  {"mips", info.mipLevels},
+                  {"layers", info.arrayLayers},
                   {"samples", static_cast<int>(info.samples)}};
   if (found->swapchain != ObjectId::none) properties["swapchain"] = found->swapchain;
   return properties;
 }
 
 bool ends_its_children(VkObjectType type) {
-  return type == VK_OBJECT_TYPE_DESCRIPTOR_POOL || type == VK_OBJECT_TYPE_COMMAND_POOL || type == VK_OBJECT_TYPE_SWAPCHAIN_KHR;
+  return type == VK_OBJECT_TYPE_DESCRIPTOR_POOL || type == VK_OBJECT_TYPE_COMMAND_POOL ||
+         type == VK_OBJECT_TYPE_SWAPCHAIN_KHR;
 }
 
 }  // namespace
@@ -84,7 +89,8 @@ Result<void> ObjectTable::add_queue(ObjectId id, uint32_t family, uint32_t index
 
 Result<void> ObjectTable::add_shaders(CallRef creation, ObjectId id) {
   Stages stages;
-  for (const ObjectId library : libraries_in(creation)) stages.insert(programs_[library].begin(), programs_[library].end());
+  for (const ObjectId library : libraries_in(creation))
+    stages.insert(programs_[library].begin(), programs_[library].end());
   for (const ShaderUse& use : shaders_in(creation)) {
     capture::Shader shader{stage_name(use.stage), std::string(use.entry_point), stored_id(id)};
     if (const auto module = programs_.find(use.module); module != programs_.end() && !module->second.empty()) {
@@ -175,7 +181,8 @@ Json ObjectTable::memory_summary() const {
   };
   const auto texel_bytes = [](const Image& image) {
     uint64_t sum = 0;
-    image.for_each(image.whole(), [&](const Subresource& at) { sum += image.size_of({at, 0, {}, image.extent_of(at)}); });
+    image.for_each(image.whole(),
+                   [&](const Subresource& at) { sum += image.size_of({at, 0, {}, image.extent_of(at)}); });
     return sum * image.info.samples;
   };
   const auto size = [](const auto& object) { return object.size; };

@@ -22,7 +22,8 @@ class FirstImage : public WriteListener {
   void buffer_written(Buffer& /*buffer*/, ByteRange /*range*/) override {}
   void image_written(Image& image, const VkImageSubresourceRange& range) override {
     if (!targets.empty()) return;
-    for (const VkImageAspectFlags aspect : {VK_IMAGE_ASPECT_COLOR_BIT, VK_IMAGE_ASPECT_DEPTH_BIT, VK_IMAGE_ASPECT_STENCIL_BIT}) {
+    for (const VkImageAspectFlags aspect :
+         {VK_IMAGE_ASPECT_COLOR_BIT, VK_IMAGE_ASPECT_DEPTH_BIT, VK_IMAGE_ASPECT_STENCIL_BIT}) {
       if ((range.aspectMask & aspect) == 0) continue;
       targets.push_back({slot_for(aspect), 0, stored_id(image.id), range.baseMipLevel, range.baseArrayLayer,
                          static_cast<uint32_t>(image.info.format)});
@@ -49,7 +50,8 @@ Result<void> VulkanEvents::label(CallRef call, Event event, ByteView payload) {
 }
 
 Result<void> VulkanEvents::open_label(const record::OpenLabel& open) {
-  return tree_.begin_marker(marker_scope(open.of_queue), {.kind = Kind::marker, .name = open.name, .queue = stored_id(open.queue)}, {});
+  return tree_.begin_marker(marker_scope(open.of_queue),
+                            {.kind = Kind::marker, .name = open.name, .queue = stored_id(open.queue)}, {});
 }
 
 Result<void> VulkanEvents::host_call(CallRef call, ByteView payload) {
@@ -79,7 +81,9 @@ Result<void> VulkanEvents::run(ObjectId command_buffer, Execution& execution, in
   const auto recording = recordings_.find(command_buffer);
   if (recording == recordings_.end()) return {};
   if (depth > deepest_secondary) {
-    return fail("secondary command buffers call each other more than {} deep; check the program with the validation layer", deepest_secondary);
+    return fail(
+        "secondary command buffers call each other more than {} deep; check the program with the validation layer",
+        deepest_secondary);
   }
   Arena arena;
   for (WireReader in(recording->second); !in.at_end(); arena.reset()) {

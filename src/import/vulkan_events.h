@@ -7,11 +7,12 @@
 
 namespace gpuwhy::import {
 
-// Turns what a Vulkan program did into events. A command buffer gives its events anew each time it runs, and a secondary
-// one gives them right after the call that executes it.
+// Turns what a Vulkan program did into events. A command buffer gives its events anew each time it runs, and a
+// secondary one gives them right after the call that executes it.
 class VulkanEvents {
  public:
-  VulkanEvents(capture::Writer& writer, ObjectTable& objects, EventTree& tree) : writer_(writer), objects_(objects), tree_(tree) {}
+  VulkanEvents(capture::Writer& writer, ObjectTable& objects, EventTree& tree)
+      : writer_(writer), objects_(objects), tree_(tree) {}
 
   // A call that the program made on the host or on a queue.
   Result<void> host_call(vulkan::CallRef call, ByteView payload);

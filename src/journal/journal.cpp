@@ -49,7 +49,8 @@ Result<Reader> Reader::open(const Path& path) {
   const uint64_t size = TRY(file.size());
   Reader reader(std::move(file), size);
   if (as_text(TRY(reader.take(signature.size()))) != signature) {
-    return fail("{} is not a journal of this gpuwhy's layer; run `gpuwhy doctor` to see which layer is used", path.string());
+    return fail("{} is not a journal of this gpuwhy's layer; run `gpuwhy doctor` to see which layer is used",
+                path.string());
   }
   return reader;
 }

@@ -1,7 +1,7 @@
 #pragma once
 
-// The file that the layer appends to: an 8-byte signature, then records, each after its length and a checksum of 4 bytes
-// each. Whatever was written before a crash or a full disk can therefore be read.
+// The file that the layer appends to: an 8-byte signature, then records, each after its length and a checksum of 4
+// bytes each. Whatever was written before a crash or a full disk can therefore be read.
 
 #include <optional>
 

@@ -26,3 +26,5 @@ endif()
 set_target_properties(VkLayer_gpuwhy PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib SKIP_BUILD_RPATH ON)
 
 configure_file(manifest.json.in ${PROJECT_BINARY_DIR}/share/gpuwhy/vulkan/implicit_layer.d/VkLayer_gpuwhy.json @ONLY)
+# GCC 14 confuses the members of a Result that holds a hash set with those of its error.
+set_source_files_properties(capturer.cpp PROPERTIES COMPILE_OPTIONS -Wno-free-nonheap-object)

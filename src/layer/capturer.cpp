@@ -8,7 +8,10 @@ namespace gpuwhy::layer {
 using namespace vulkan;
 
 Capturer::Capturer(Device& device, Path path, journal::Writer journal, File baseline)
-    : device_(device), path_(std::move(path)), journal_(std::move(journal)), host_memory_(device, *this, std::move(baseline)) {}
+    : device_(device),
+      path_(std::move(path)),
+      journal_(std::move(journal)),
+      host_memory_(device, *this, std::move(baseline)) {}
 
 Capturer::~Capturer() {
   // A fence behind a batch that is still held cannot be destroyed, so it is left to the device.
@@ -44,7 +47,8 @@ void Capturer::journal_recording(const CommandBuffer& commands) {
 }
 
 void Capturer::execute(const std::vector<SubmittedBatch>& batches) {
-  const bool any_commands = std::ranges::any_of(batches, [](const auto& batch) { return !batch.command_buffers.empty(); });
+  const bool any_commands =
+      std::ranges::any_of(batches, [](const auto& batch) { return !batch.command_buffers.empty(); });
   if (!any_commands) return;
   host_memory_.journal_changes();
   bool runs_shaders = false;
@@ -89,7 +93,8 @@ void Capturer::settle() {
   std::erase_if(running_, [&](const auto& entry) {
     const auto& [queue, fence] = entry;
     if (error_ || device_.order.holds(*queue)) return false;
-    expect(check(device_.next.vkWaitForFences(device_.gpu.device, 1, &fence, VK_TRUE, UINT64_MAX), "the program's submit"));
+    expect(check(device_.next.vkWaitForFences(device_.gpu.device, 1, &fence, VK_TRUE, UINT64_MAX),
+                 "the program's submit"));
     device_.next.vkDestroyFence(device_.gpu.device, fence, nullptr);
     return true;
   });
@@ -127,12 +132,13 @@ Result<void> Capturer::journal_hashes() {
     const auto* buffer = device_.graph.find<Buffer>(id);
     if (buffer == nullptr || !device_.graph.is_backed(*buffer)) continue;
     for (const ByteRange range : ranges.within()) {
-      TRY(transfer_->read(buffer->as<VkBuffer>(), range, [this, buffer](uint64_t offset, ByteView bytes) -> Result<void> {
-        // Another thread may have written here a moment ago.
-        host_memory_.journal_changes(buffer->memory, buffer->memory_offset + offset, bytes);
-        write(record::BufferHashes{buffer->id, offset, bytes.size(), record::block_hashes(bytes)});
-        return {};
-      }));
+      TRY(transfer_->read(buffer->as<VkBuffer>(), range,
+                          [this, buffer](uint64_t offset, ByteView bytes) -> Result<void> {
+                            // Another thread may have written here a moment ago.
+                            host_memory_.journal_changes(buffer->memory, buffer->memory_offset + offset, bytes);
+                            write(record::BufferHashes{buffer->id, offset, bytes.size(), record::block_hashes(bytes)});
+                            return {};
+                          }));
     }
   }
   for (const auto& [id, subresources] : written_images_) {

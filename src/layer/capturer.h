@@ -12,8 +12,8 @@ namespace gpuwhy::layer {
 
 // One capture of one device, from its snapshot to its results. All of it runs under Device::mutex.
 //
-// While it lasts, each submit is waited for. That is what lets the host's writes to mapped memory be told from the GPU's.
-// Its first error is kept and reported at the next frame or submit, and the program runs on.
+// While it lasts, each submit is waited for. That is what lets the host's writes to mapped memory be told from the
+// GPU's. Its first error is kept and reported at the next frame or submit, and the program runs on.
 class Capturer : private vulkan::WriteListener {
  public:
   // The device is idle, and its queues are ours.

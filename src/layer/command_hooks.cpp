@@ -79,7 +79,8 @@ void add_command_hooks(Hooks& hooks) {
   }
   hooks.add_recorder<vkCmdWaitEvents, wait_events>();
   hooks.add_recorder<vkCmdDrawMultiEXT, multi_draw<vkCmdDrawMultiEXT, &vkCmdDrawMultiEXT::pVertexInfo>>();
-  hooks.add_recorder<vkCmdDrawMultiIndexedEXT, multi_draw<vkCmdDrawMultiIndexedEXT, &vkCmdDrawMultiIndexedEXT::pIndexInfo>>();
+  hooks.add_recorder<vkCmdDrawMultiIndexedEXT,
+                     multi_draw<vkCmdDrawMultiIndexedEXT, &vkCmdDrawMultiIndexedEXT::pIndexInfo>>();
   hooks.add<vkAllocateCommandBuffers, allocate>();
   hooks.add<vkFreeCommandBuffers, free_buffers>();
 }

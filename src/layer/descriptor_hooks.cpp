@@ -64,8 +64,8 @@ void push_with_template(CommandBuffer& commands, const auto& push) {
   if (update == nullptr) return;
   commands.scratch.reset();
   const std::span writes = update->expand(VK_NULL_HANDLE, push.pData, commands.scratch);
-  args::vkCmdPushDescriptorSet plain{VK_NULL_HANDLE, update->bind_point, push.layout, push.set,
-                                     static_cast<uint32_t>(writes.size()), writes.data()};
+  args::vkCmdPushDescriptorSet plain{
+      VK_NULL_HANDLE, update->bind_point, push.layout, push.set, static_cast<uint32_t>(writes.size()), writes.data()};
   record_command(commands, plain);
 }
 

@@ -57,7 +57,8 @@ void CommandBuffer::restart() {
 
 ObjectId LiveFacts::id_of(VkObjectType type, uint64_t handle) {
   const auto [object, id] = device_.handles.find(type, handle);
-  const bool keep = keep_ == Keep::all ? is_needed_at_replay(type) : keep_ == Keep::layouts && type == VK_OBJECT_TYPE_PIPELINE_LAYOUT;
+  const bool keep =
+      keep_ == Keep::all ? is_needed_at_replay(type) : keep_ == Keep::layouts && type == VK_OBJECT_TYPE_PIPELINE_LAYOUT;
   if (keep && object != nullptr && (kept_->empty() || kept_->back().get() != object)) {
     kept_->push_back(object->shared_from_this());
   }
@@ -113,16 +114,19 @@ Device& Device::add(Instance& instance, VkPhysicalDevice physical, VkDevice hand
 }
 
 void Device::add_queues(const VkDeviceCreateInfo& info) {
-  const auto families = enumerate<VkQueueFamilyProperties>(instance.next.vkGetPhysicalDeviceQueueFamilyProperties, physical);
+  const auto families =
+      enumerate<VkQueueFamilyProperties>(instance.next.vkGetPhysicalDeviceQueueFamilyProperties, physical);
   for (const VkDeviceQueueCreateInfo& family : items(info.pQueueCreateInfos, info.queueCreateInfoCount)) {
-    for (uint32_t index = 0; index < family.queueCount && family.flags == 0 && family.queueFamilyIndex < families.size(); ++index) {
+    for (uint32_t index = 0;
+         index < family.queueCount && family.flags == 0 && family.queueFamilyIndex < families.size(); ++index) {
       Queue& queue = *queues.emplace_back(std::make_unique<Queue>());
       queue.id = ObjectId{++last_id_};
       queue.family = family.queueFamilyIndex;
       queue.index = index;
       next.vkGetDeviceQueue(gpu.device, queue.family, index, &queue.handle);
       gpu.set_loader_data(gpu.device, queue.handle);
-      handles.insert(VK_OBJECT_TYPE_QUEUE, handle_value(queue.handle), {&graph.add(queue.id, VK_OBJECT_TYPE_QUEUE), queue.id});
+      handles.insert(VK_OBJECT_TYPE_QUEUE, handle_value(queue.handle),
+                     {&graph.add(queue.id, VK_OBJECT_TYPE_QUEUE), queue.id});
 
       const bool draws = (families[queue.family].queueFlags & VK_QUEUE_GRAPHICS_BIT) != 0;
       if (gpu.queue == VK_NULL_HANDLE || (draws && !gpu.can_draw)) {

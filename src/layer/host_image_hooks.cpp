@@ -13,12 +13,14 @@ Result<void> journal_texels(Device& device, const Image& image, VkImageLayout la
   for (const ImageBox& piece : image.split(box, Transfer::piece_bytes)) {
     Bytes bytes(image.size_of(piece));
     const Subresource& at = piece.subresource;
-    const VkImageToMemoryCopy region{.sType = VK_STRUCTURE_TYPE_IMAGE_TO_MEMORY_COPY,
-                                     .pHostPointer = bytes.data(),
-                                     .imageSubresource = {static_cast<VkImageAspectFlags>(at.aspect), at.mip, at.layer, 1},
-                                     .imageOffset = piece.offset,
-                                     .imageExtent = piece.extent};
-    const VkCopyImageToMemoryInfo info{VK_STRUCTURE_TYPE_COPY_IMAGE_TO_MEMORY_INFO, nullptr, 0, image.as<VkImage>(), layout, 1, &region};
+    const VkImageToMemoryCopy region{
+        .sType = VK_STRUCTURE_TYPE_IMAGE_TO_MEMORY_COPY,
+        .pHostPointer = bytes.data(),
+        .imageSubresource = {static_cast<VkImageAspectFlags>(at.aspect), at.mip, at.layer, 1},
+        .imageOffset = piece.offset,
+        .imageExtent = piece.extent};
+    const VkCopyImageToMemoryInfo info{
+        VK_STRUCTURE_TYPE_COPY_IMAGE_TO_MEMORY_INFO, nullptr, 0, image.as<VkImage>(), layout, 1, &region};
     TRY(check(device.next.vkCopyImageToMemory(device.gpu.device, &info), "vkCopyImageToMemory"));
     device.capturer->write(record::HostTexels{image.id, piece, bytes});
   }

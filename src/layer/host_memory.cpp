@@ -47,7 +47,8 @@ bool HostMemory::has_property(const Memory& memory, VkMemoryPropertyFlags proper
 
 HostMemory::Watched* HostMemory::watch(ObjectId memory) {
   const auto* object = device_.graph.find<Memory>(memory);
-  if (object == nullptr || !object->alive || !has_property(*object, VK_MEMORY_PROPERTY_HOST_VISIBLE_BIT)) return nullptr;
+  if (object == nullptr || !object->alive || !has_property(*object, VK_MEMORY_PROPERTY_HOST_VISIBLE_BIT))
+    return nullptr;
   const auto [found, added] = watched_.try_emplace(memory, memory, baseline_end_);
   if (added) baseline_end_ += round_up(object->size, 4096);
   return &found->second;
@@ -100,7 +101,8 @@ void HostMemory::bound(const Image& image) {
   }
   const ByteRange whole{image.memory_offset, image.memory_offset + needs.size};
   watched->replayed.remove(whole);
-  for (const LinearLayout& linear : image.linear_layouts) cover(*watched, range_in_memory(image, linear), watched->unknown);
+  for (const LinearLayout& linear : image.linear_layouts)
+    cover(*watched, range_in_memory(image, linear), watched->unknown);
   watched->replayed.remove(whole);
 }
 
@@ -125,7 +127,8 @@ void HostMemory::adopt_device_writes() {
 void HostMemory::adopt_stale(Watched& watched) {
   const Mapping* mapping = mapping_of(watched.id);
   if (mapping == nullptr) return;
-  for (const ByteRange range : watched.stale.within(mapping->shown)) scan(watched, mapping->base, range, Report::nothing);
+  for (const ByteRange range : watched.stale.within(mapping->shown))
+    scan(watched, mapping->base, range, Report::nothing);
   watched.stale.remove(mapping->shown);
 }
 
@@ -135,7 +138,8 @@ Result<void> HostMemory::journal_unknown(Watched& watched) {
   auto* handle = device_.graph.find(watched.id)->as<VkDeviceMemory>();
   const Mapping* mapping = mapping_of(watched.id);
   void* base = mapping != nullptr ? mapping->base : nullptr;
-  if (mapping == nullptr) TRY(check(vk.vkMapMemory(device_.gpu.device, handle, 0, VK_WHOLE_SIZE, 0, &base), "vkMapMemory"));
+  if (mapping == nullptr)
+    TRY(check(vk.vkMapMemory(device_.gpu.device, handle, 0, VK_WHOLE_SIZE, 0, &base), "vkMapMemory"));
   for (const ByteRange range : watched.unknown.within()) {
     scan(watched, static_cast<const uint8_t*>(base), range, Report::everything);
     watched.stale.remove(range);
@@ -169,7 +173,8 @@ void HostMemory::journal_changes(ObjectId memory, uint64_t offset, ByteView byte
   const Mapping* mapping = mapping_of(memory);
   if (watched == nullptr || mapping == nullptr) return;
   for (const ByteRange range : watched->stale.gaps(mapping->shown.clipped({offset, offset + bytes.size()}))) {
-    capturer_.expect(compare(*watched, range.begin, bytes.subspan(range.begin - offset, range.size()), Report::changes));
+    capturer_.expect(
+        compare(*watched, range.begin, bytes.subspan(range.begin - offset, range.size()), Report::changes));
   }
 }
 
@@ -187,7 +192,8 @@ Result<void> HostMemory::compare(Watched& watched, uint64_t offset, ByteView now
   std::ranges::fill(std::span(before_).subspan(stored), 0);
   if (report == Report::everything) capturer_.write(record::HostWrite{watched.id, true, {{offset, now}}});
   if (std::memcmp(before_.data(), now.data(), now.size()) == 0) return {};
-  if (report == Report::changes) capturer_.write(record::HostWrite{watched.id, false, changed_runs(offset, before_, now)});
+  if (report == Report::changes)
+    capturer_.write(record::HostWrite{watched.id, false, changed_runs(offset, before_, now)});
   return baseline_.write_at(watched.file_offset + offset, now);
 }
 

@@ -1,9 +1,9 @@
 #pragma once
 
-// Finds what the host writes to mapped memory during a capture. No call announces such a write, so the memory is compared
-// with a baseline before each submit and each unmapping. The baseline is always what replay will have at that point:
-// exactly the bytes that were journalled, and what the GPU has written since. It is kept in a sparse file, so that we hold
-// no second copy in memory.
+// Finds what the host writes to mapped memory during a capture. No call announces such a write, so the memory is
+// compared with a baseline before each submit and each unmapping. The baseline is always what replay will have at that
+// point: exactly the bytes that were journalled, and what the GPU has written since. It is kept in a sparse file, so
+// that we hold no second copy in memory.
 
 #include <map>
 

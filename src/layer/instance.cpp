@@ -52,7 +52,8 @@ VkResult create_instance(const VkInstanceCreateInfo* info, const VkAllocationCal
     auto instance = std::make_unique<Instance>();
     instance->next_proc_address = link->u.pLayerInfo->pfnNextGetInstanceProcAddr;
     link->u.pLayerInfo = link->u.pLayerInfo->pNext;
-    const auto create = reinterpret_cast<PFN_vkCreateInstance>(instance->next_proc_address(nullptr, "vkCreateInstance"));
+    const auto create =
+        reinterpret_cast<PFN_vkCreateInstance>(instance->next_proc_address(nullptr, "vkCreateInstance"));
     Session::get().count_instance();
     if (const VkResult result = create(info, allocator, handle); result != VK_SUCCESS) return result;
 
@@ -72,8 +73,8 @@ void destroy_instance(VkInstance handle, const VkAllocationCallbacks* allocator)
   instance->next.vkDestroyInstance(handle, allocator);
 }
 
-VkResult create_device(VkPhysicalDevice physical, const VkDeviceCreateInfo* info, const VkAllocationCallbacks* allocator,
-                       VkDevice* handle) {
+VkResult create_device(VkPhysicalDevice physical, const VkDeviceCreateInfo* info,
+                       const VkAllocationCallbacks* allocator, VkDevice* handle) {
   return guarded([&] {
     constexpr VkStructureType tag = VK_STRUCTURE_TYPE_LOADER_DEVICE_CREATE_INFO;
     auto* link = loader_link<VkLayerDeviceCreateInfo>(info->pNext, tag, VK_LAYER_LINK_INFO);
@@ -82,20 +83,23 @@ VkResult create_device(VkPhysicalDevice physical, const VkDeviceCreateInfo* info
     const VkLayerDeviceLink next = *link->u.pLayerInfo;
     link->u.pLayerInfo = next.pNext;
     Instance& instance = Instance::of(physical);
-    const auto create = reinterpret_cast<PFN_vkCreateDevice>(next.pfnNextGetInstanceProcAddr(instance.handle, "vkCreateDevice"));
+    const auto create =
+        reinterpret_cast<PFN_vkCreateDevice>(next.pfnNextGetInstanceProcAddr(instance.handle, "vkCreateDevice"));
     if (const VkResult result = create(physical, info, allocator, handle); result != VK_SUCCESS) return result;
 
     Session::get().count_device();
-    Device& device =
-        Device::add(instance, physical, *handle, *info, next.pfnNextGetDeviceProcAddr, callback->u.pfnSetDeviceLoaderData);
+    Device& device = Device::add(instance, physical, *handle, *info, next.pfnNextGetDeviceProcAddr,
+                                 callback->u.pfnSetDeviceLoaderData);
     begin_if_due(device, journal::Unit::frame, Session::get().frames());
     return VK_SUCCESS;
   });
 }
 
-VkResult enumerate_extensions(VkPhysicalDevice physical, const char* layer, uint32_t* count, VkExtensionProperties* out) {
+VkResult enumerate_extensions(VkPhysicalDevice physical, const char* layer, uint32_t* count,
+                              VkExtensionProperties* out) {
   const Instance& instance = Instance::of(physical);
-  if (layer != nullptr && *layer != '\0') return instance.next.vkEnumerateDeviceExtensionProperties(physical, layer, count, out);
+  if (layer != nullptr && *layer != '\0')
+    return instance.next.vkEnumerateDeviceExtensionProperties(physical, layer, count, out);
   return guarded([&] {
     std::vector<VkExtensionProperties> shown = all_extensions(instance, physical);
     std::erase_if(shown, is_hidden);

@@ -15,9 +15,11 @@ void allocate(Device& device, args::vkAllocateMemory& call) {
   const std::scoped_lock lock(device.mutex);
   const Object* memory = device.track_created(call);
   const void* chain = call.pAllocateInfo->pNext;
-  const auto* host = find_in_chain<VkImportMemoryHostPointerInfoEXT>(chain, VK_STRUCTURE_TYPE_IMPORT_MEMORY_HOST_POINTER_INFO_EXT);
+  const auto* host =
+      find_in_chain<VkImportMemoryHostPointerInfoEXT>(chain, VK_STRUCTURE_TYPE_IMPORT_MEMORY_HOST_POINTER_INFO_EXT);
   if (memory != nullptr && host != nullptr && host->handleType != 0) {
-    device.mappings[memory->id] = {static_cast<uint8_t*>(host->pHostPointer), {0, call.pAllocateInfo->allocationSize}, true};
+    device.mappings[memory->id] = {
+        static_cast<uint8_t*>(host->pHostPointer), {0, call.pAllocateInfo->allocationSize}, true};
   }
   const auto* shared = find_in_chain<VkImportMemoryFdInfoKHR>(chain, VK_STRUCTURE_TYPE_IMPORT_MEMORY_FD_INFO_KHR);
   if (shared != nullptr && shared->handleType != 0) {
@@ -38,7 +40,8 @@ void track_bound(Device& device, args::vkBindImageMemory call) {
   if (image->info.tiling == VK_IMAGE_TILING_LINEAR && image->linear_layouts.empty()) {
     image->for_each(image->whole(), [&](const Subresource& at) {
       const VkImageSubresource asked{static_cast<VkImageAspectFlags>(at.aspect), at.mip, at.layer};
-      device.next.vkGetImageSubresourceLayout(call.device, call.image, &asked, &image->linear_layouts.emplace_back(at).layout);
+      device.next.vkGetImageSubresourceLayout(call.device, call.image, &asked,
+                                              &image->linear_layouts.emplace_back(at).layout);
     });
     if (device.capturer) device.capturer->write(record::LinearLayouts{image->id, image->linear_layouts});
   }

@@ -91,7 +91,8 @@ void create_several(Device& device, Args& call) {
 
 void create_shaders(Device& device, args::vkCreateShadersEXT& call) {
   for (const auto& info : items(call.pCreateInfos, call.createInfoCount)) {
-    if (info.codeType != VK_SHADER_CODE_TYPE_SPIRV_EXT) device.note("the program made shaders from a driver's own binaries", true);
+    if (info.codeType != VK_SHADER_CODE_TYPE_SPIRV_EXT)
+      device.note("the program made shaders from a driver's own binaries", true);
   }
   create_several<args::vkCreateShadersEXT, &args::vkCreateShadersEXT::pShaders>(device, call);
 }
@@ -113,7 +114,8 @@ void name_with_debug_utils(Device& device, args::vkSetDebugUtilsObjectNameEXT& c
 void name_with_debug_marker(Device& device, args::vkDebugMarkerSetObjectNameEXT& call) {
   const VkDebugReportObjectTypeEXT type = call.pNameInfo->objectType;
   name(device,
-       type == VK_DEBUG_REPORT_OBJECT_TYPE_SWAPCHAIN_KHR_EXT ? VK_OBJECT_TYPE_SWAPCHAIN_KHR : static_cast<VkObjectType>(type),
+       type == VK_DEBUG_REPORT_OBJECT_TYPE_SWAPCHAIN_KHR_EXT ? VK_OBJECT_TYPE_SWAPCHAIN_KHR
+                                                             : static_cast<VkObjectType>(type),
        call.pNameInfo->object, call.pNameInfo->pObjectName);
 }
 
@@ -148,8 +150,10 @@ void add_object_hooks(Hooks& hooks) {
   hooks.add<vkGetDeviceBufferMemoryRequirements, query_widened<vkGetDeviceBufferMemoryRequirements>>();
   hooks.add<vkGetDeviceImageMemoryRequirements, query_widened<vkGetDeviceImageMemoryRequirements>>();
   hooks.add<vkGetDeviceImageSubresourceLayout, query_widened<vkGetDeviceImageSubresourceLayout>>();
-  hooks.add<vkCreateGraphicsPipelines, create_several<vkCreateGraphicsPipelines, &vkCreateGraphicsPipelines::pPipelines>>();
-  hooks.add<vkCreateComputePipelines, create_several<vkCreateComputePipelines, &vkCreateComputePipelines::pPipelines>>();
+  hooks.add<vkCreateGraphicsPipelines,
+            create_several<vkCreateGraphicsPipelines, &vkCreateGraphicsPipelines::pPipelines>>();
+  hooks
+      .add<vkCreateComputePipelines, create_several<vkCreateComputePipelines, &vkCreateComputePipelines::pPipelines>>();
   hooks.add<vkCreateShadersEXT, create_shaders>();
   hooks.add<vkSetDebugUtilsObjectNameEXT, name_with_debug_utils>();
   hooks.add<vkDebugMarkerSetObjectNameEXT, name_with_debug_marker>();

@@ -29,8 +29,10 @@ TimelineValue timeline_value(const Device& device, VkSemaphore semaphore, uint64
 
 SubmittedBatch batch_in(Device& device, const VkSubmitInfo& info) {
   SubmittedBatch batch;
-  for (VkCommandBuffer handle : items(info.pCommandBuffers, info.commandBufferCount)) add_commands(device, batch, handle);
-  const auto* values = find_in_chain<VkTimelineSemaphoreSubmitInfo>(info.pNext, VK_STRUCTURE_TYPE_TIMELINE_SEMAPHORE_SUBMIT_INFO);
+  for (VkCommandBuffer handle : items(info.pCommandBuffers, info.commandBufferCount))
+    add_commands(device, batch, handle);
+  const auto* values =
+      find_in_chain<VkTimelineSemaphoreSubmitInfo>(info.pNext, VK_STRUCTURE_TYPE_TIMELINE_SEMAPHORE_SUBMIT_INFO);
   if (values == nullptr) return batch;
   const auto pair_up = [&](std::span<const VkSemaphore> semaphores, std::span<const uint64_t> numbers, auto& into) {
     for (size_t index = 0; index < std::min(semaphores.size(), numbers.size()); ++index) {
@@ -112,7 +114,8 @@ void create_semaphore(Device& device, args::vkCreateSemaphore& call) {
   if (call.result != VK_SUCCESS) return;
   const std::scoped_lock lock(device.mutex);
   const Object* semaphore = device.track_created(call);
-  const auto* type = find_in_chain<VkSemaphoreTypeCreateInfo>(call.pCreateInfo->pNext, VK_STRUCTURE_TYPE_SEMAPHORE_TYPE_CREATE_INFO);
+  const auto* type =
+      find_in_chain<VkSemaphoreTypeCreateInfo>(call.pCreateInfo->pNext, VK_STRUCTURE_TYPE_SEMAPHORE_TYPE_CREATE_INFO);
   if (semaphore != nullptr && type != nullptr && type->semaphoreType == VK_SEMAPHORE_TYPE_TIMELINE) {
     device.order.add_timeline(semaphore->id, type->initialValue);
   }
@@ -121,8 +124,9 @@ void create_semaphore(Device& device, args::vkCreateSemaphore& call) {
 void share_semaphore(Device& device, CallRef call) {
   device.forward(call);
   const auto* exported = call.as<args::vkGetSemaphoreFdKHR>();
-  VkSemaphore semaphore = exported != nullptr ? exported->pGetFdInfo->semaphore
-                                              : call.get<args::vkImportSemaphoreFdKHR>().pImportSemaphoreFdInfo->semaphore;
+  VkSemaphore semaphore = exported != nullptr
+                              ? exported->pGetFdInfo->semaphore
+                              : call.get<args::vkImportSemaphoreFdKHR>().pImportSemaphoreFdInfo->semaphore;
   const std::scoped_lock lock(device.mutex);
   device.order.forget(device.id_of(VK_OBJECT_TYPE_SEMAPHORE, semaphore));
 }
@@ -168,8 +172,9 @@ void add_queue_hooks(Hooks& hooks) {
   hooks.add({Call::vkSignalSemaphore, Call::vkSetEvent}, signal_from_host);
   hooks.add<args::vkCreateSemaphore, create_semaphore>();
   hooks.add({Call::vkGetSemaphoreFdKHR, Call::vkImportSemaphoreFdKHR}, share_semaphore);
-  hooks.add({Call::vkQueueBeginDebugUtilsLabelEXT, Call::vkQueueEndDebugUtilsLabelEXT, Call::vkQueueInsertDebugUtilsLabelEXT},
-            label_queue);
+  hooks.add(
+      {Call::vkQueueBeginDebugUtilsLabelEXT, Call::vkQueueEndDebugUtilsLabelEXT, Call::vkQueueInsertDebugUtilsLabelEXT},
+      label_queue);
   hooks.add({Call::vkQueueWaitIdle}, use_queue);
   hooks.add({Call::vkQueueBindSparse}, bind_sparse);
   hooks.add({Call::vkDeviceWaitIdle}, wait_for_device);

@@ -75,7 +75,8 @@ void journal_descriptors(Device& device, Capturer& capturer) {
     Arena arena;
     const auto writes = set->as_writes([&](const Descriptor& one) { return device.graph.is_usable(one); }, arena);
     if (writes.empty()) continue;
-    journal_call(capturer, args::vkUpdateDescriptorSets{VK_NULL_HANDLE, static_cast<uint32_t>(writes.size()), writes.data()});
+    journal_call(capturer,
+                 args::vkUpdateDescriptorSets{VK_NULL_HANDLE, static_cast<uint32_t>(writes.size()), writes.data()});
   }
 }
 
@@ -85,8 +86,8 @@ void journal_queries(Device& device, Capturer& capturer) {
       if (!pool->written[query]) continue;
       std::vector<uint64_t> values(pool->values_per_query);
       const size_t size = std::span(values).size_bytes();
-      if (device.next.vkGetQueryPoolResults(device.gpu.device, pool->as<VkQueryPool>(), query, 1, size, values.data(), size,
-                                            VK_QUERY_RESULT_64_BIT) == VK_SUCCESS) {
+      if (device.next.vkGetQueryPoolResults(device.gpu.device, pool->as<VkQueryPool>(), query, 1, size, values.data(),
+                                            size, VK_QUERY_RESULT_64_BIT) == VK_SUCCESS) {
         capturer.write(record::QueryResult{pool->id, query, values});
       }
     }
@@ -101,7 +102,8 @@ Result<void> journal_buffers(Device& device, Capturer& capturer) {
     if (buffer->address != 0) capturer.write(record::Address{buffer->id, buffer->address});
     const auto journal_piece = [&capturer, buffer](uint64_t offset, ByteView bytes) -> Result<void> {
       const bool zeros = bytes[0] == 0 && std::memcmp(bytes.data(), bytes.data() + 1, bytes.size() - 1) == 0;
-      capturer.write(record::InitialMemory{buffer->memory, buffer->memory_offset + offset, bytes.size(), zeros ? ByteView{} : bytes});
+      capturer.write(record::InitialMemory{buffer->memory, buffer->memory_offset + offset, bytes.size(),
+                                           zeros ? ByteView{} : bytes});
       capturer.host_memory().snapshot_holds(buffer->memory, buffer->memory_offset + offset, bytes);
       return {};
     };
@@ -124,10 +126,11 @@ bool is_readable(const Device& device, const Image& image, const Subresource& su
 Result<void> journal_initial_texels(Capturer& capturer, Image& image) {
   for (const Subresource& at : image.subresources(image.whole())) {
     if (!has_texels(image.layout(at))) continue;
-    TRY(capturer.transfer().read(image, at, [&capturer, id = image.id](const ImageBox& box, ByteView bytes) -> Result<void> {
-      capturer.write(record::InitialTexels{id, box, bytes});
-      return {};
-    }));
+    TRY(capturer.transfer().read(image, at,
+                                 [&capturer, id = image.id](const ImageBox& box, ByteView bytes) -> Result<void> {
+                                   capturer.write(record::InitialTexels{id, box, bytes});
+                                   return {};
+                                 }));
   }
   return {};
 }

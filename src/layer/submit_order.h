@@ -26,7 +26,8 @@ struct SubmittedBatch {
 };
 
 // Puts batches in an order in which they can run. A program may submit a wait before anything signals it; that batch,
-// and those behind it on its queue, are held here until then. Binary semaphores need no care: their signal must come first.
+// and those behind it on its queue, are held here until then. Binary semaphores need no care: their signal must come
+// first.
 class SubmitOrder {
  public:
   void add_timeline(vulkan::ObjectId semaphore, uint64_t value) { reached_[semaphore] = value; }

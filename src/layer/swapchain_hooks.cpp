@@ -34,7 +34,8 @@ void track_images(Device& device, const VkSwapchainCreateInfoKHR& info, const Ob
     image.flags = VK_IMAGE_CREATE_MUTABLE_FORMAT_BIT | VK_IMAGE_CREATE_EXTENDED_USAGE_BIT;
   }
   VkImageFormatListCreateInfo formats{};
-  if (const auto* list = find_in_chain<VkImageFormatListCreateInfo>(info.pNext, VK_STRUCTURE_TYPE_IMAGE_FORMAT_LIST_CREATE_INFO)) {
+  if (const auto* list =
+          find_in_chain<VkImageFormatListCreateInfo>(info.pNext, VK_STRUCTURE_TYPE_IMAGE_FORMAT_LIST_CREATE_INFO)) {
     formats = {list->sType, nullptr, list->viewFormatCount, list->pViewFormats};
     owner.pNext = &formats;
   }
@@ -72,13 +73,15 @@ bool awaits_acquire(Device& device) {
   return device.capturer && device.capturer->awaits_acquire();
 }
 
-// `fence` belongs to `call`. To read the image we must know when it is ready, so we lend a fence if the program gave none.
+// `fence` belongs to `call`. To read the image we must know when it is ready, so we lend a fence if the program gave
+// none.
 void acquire(Device& device, CallRef call, VkSwapchainKHR swapchain, VkFence& fence, const uint32_t* index) {
   const DeviceFunctions& vk = device.next;
   const bool to_read = awaits_acquire(device);
   Owner lent(device.gpu);
   if (to_read && fence == VK_NULL_HANDLE) {
-    fence = lent.create(vk.vkCreateFence, vk.vkDestroyFence, {VK_STRUCTURE_TYPE_FENCE_CREATE_INFO}, "").value_or(nullptr);
+    fence =
+        lent.create(vk.vkCreateFence, vk.vkDestroyFence, {VK_STRUCTURE_TYPE_FENCE_CREATE_INFO}, "").value_or(nullptr);
   }
   device.forward(call);
   if (call.result() != VK_SUCCESS && call.result() != VK_SUBOPTIMAL_KHR) return;
@@ -126,7 +129,8 @@ void present(Device& device, args::vkQueuePresentKHR& call) {
   });
   if (!ended) {
     Session::get().report_failure(
-        "the program presents while its graphics queue waits for a signal that it has yet to give; capture with --submit");
+        "the program presents while its graphics queue waits for a signal that it has yet to give; capture with "
+        "--submit");
   }
   for (uint32_t index = 0; index < info.swapchainCount; ++index) {
     give_back(device, info.pSwapchains[index], info.pImageIndices[index]);

@@ -33,7 +33,8 @@ Result<std::unique_ptr<Device>> Device::open(const Setup& setup, const DeviceCho
   if (creation == nullptr) return record::damaged(record::Type::call);
   VkDeviceCreateInfo info = *creation->pCreateInfo;
   keep_what_replay_needs(info, arena);
-  std::vector<const char*> extensions(info.ppEnabledExtensionNames, info.ppEnabledExtensionNames + info.enabledExtensionCount);
+  std::vector<const char*> extensions(info.ppEnabledExtensionNames,
+                                      info.ppEnabledExtensionNames + info.enabledExtensionCount);
   if (setup.keeps_addresses()) extensions.push_back(VK_EXT_EXTERNAL_MEMORY_HOST_EXTENSION_NAME);
   info.enabledExtensionCount = extensions.size();
   info.ppEnabledExtensionNames = extensions.data();
@@ -53,25 +54,31 @@ Device::~Device() {
 }
 
 Result<void> Device::create_instance(uint32_t api_version, bool validate) {
-  get_function_ = reinterpret_cast<PFN_vkGetInstanceProcAddr>(TRY(load_function("libvulkan.so.1", "vkGetInstanceProcAddr")));
-  const VkApplicationInfo application{.sType = VK_STRUCTURE_TYPE_APPLICATION_INFO, .pApplicationName = "gpuwhy", .apiVersion = api_version};
+  get_function_ =
+      reinterpret_cast<PFN_vkGetInstanceProcAddr>(TRY(load_function("libvulkan.so.1", "vkGetInstanceProcAddr")));
+  const VkApplicationInfo application{
+      .sType = VK_STRUCTURE_TYPE_APPLICATION_INFO, .pApplicationName = "gpuwhy", .apiVersion = api_version};
   const char* layer = "VK_LAYER_KHRONOS_validation";
   const char* extension = VK_EXT_DEBUG_UTILS_EXTENSION_NAME;
   const uint32_t count = validate ? 1 : 0;
-  const VkInstanceCreateInfo info{VK_STRUCTURE_TYPE_INSTANCE_CREATE_INFO, nullptr, 0, &application, count, &layer, count, &extension};
-  const VkResult result = reinterpret_cast<PFN_vkCreateInstance>(get_function_(nullptr, "vkCreateInstance"))(&info, nullptr, &instance_);
-  if (result == VK_ERROR_LAYER_NOT_PRESENT) return fail("the Khronos validation layer was not found; run `gpuwhy doctor`");
-  if (result == VK_ERROR_INCOMPATIBLE_DRIVER) return fail("no Vulkan driver was found to replay on; run `gpuwhy doctor`");
+  const VkInstanceCreateInfo info{
+      VK_STRUCTURE_TYPE_INSTANCE_CREATE_INFO, nullptr, 0, &application, count, &layer, count, &extension};
+  const VkResult result =
+      reinterpret_cast<PFN_vkCreateInstance>(get_function_(nullptr, "vkCreateInstance"))(&info, nullptr, &instance_);
+  if (result == VK_ERROR_LAYER_NOT_PRESENT)
+    return fail("the Khronos validation layer was not found; run `gpuwhy doctor`");
+  if (result == VK_ERROR_INCOMPATIBLE_DRIVER)
+    return fail("no Vulkan driver was found to replay on; run `gpuwhy doctor`");
   TRY(check(result, "vkCreateInstance"));
   instance_functions_ = load_functions(instance_, get_function_);
   if (!validate) return {};
 
-  const VkDebugUtilsMessengerCreateInfoEXT messenger{
-      .sType = VK_STRUCTURE_TYPE_DEBUG_UTILS_MESSENGER_CREATE_INFO_EXT,
-      .messageSeverity = VK_DEBUG_UTILS_MESSAGE_SEVERITY_ERROR_BIT_EXT | VK_DEBUG_UTILS_MESSAGE_SEVERITY_WARNING_BIT_EXT,
-      .messageType = VK_DEBUG_UTILS_MESSAGE_TYPE_VALIDATION_BIT_EXT,
-      .pfnUserCallback = on_message,
-      .pUserData = this};
+  const VkDebugUtilsMessengerCreateInfoEXT messenger{.sType = VK_STRUCTURE_TYPE_DEBUG_UTILS_MESSENGER_CREATE_INFO_EXT,
+                                                     .messageSeverity = VK_DEBUG_UTILS_MESSAGE_SEVERITY_ERROR_BIT_EXT |
+                                                                        VK_DEBUG_UTILS_MESSAGE_SEVERITY_WARNING_BIT_EXT,
+                                                     .messageType = VK_DEBUG_UTILS_MESSAGE_TYPE_VALIDATION_BIT_EXT,
+                                                     .pfnUserCallback = on_message,
+                                                     .pUserData = this};
   return check(instance_functions_.vkCreateDebugUtilsMessengerEXT(instance_, &messenger, nullptr, &messenger_),
                "vkCreateDebugUtilsMessengerEXT");
 }
@@ -81,10 +88,12 @@ VkBool32 Device::on_message(VkDebugUtilsMessageSeverityFlagBitsEXT severity, VkD
   Device& device = *static_cast<Device*>(self);
   const std::string id = data->pMessageIdName != nullptr ? data->pMessageIdName : "";
   const std::scoped_lock lock(device.messages_mutex_);
-  if (const auto known = std::ranges::find(device.messages_, id, &ValidationMessage::id); known != device.messages_.end()) {
+  if (const auto known = std::ranges::find(device.messages_, id, &ValidationMessage::id);
+      known != device.messages_.end()) {
     ++known->count;
   } else {
-    device.messages_.push_back({id, severity == VK_DEBUG_UTILS_MESSAGE_SEVERITY_ERROR_BIT_EXT ? "error" : "warning", data->pMessage});
+    device.messages_.push_back(
+        {id, severity == VK_DEBUG_UTILS_MESSAGE_SEVERITY_ERROR_BIT_EXT ? "error" : "warning", data->pMessage});
   }
   return VK_FALSE;
 }
@@ -97,21 +106,25 @@ std::vector<ValidationMessage> Device::validation_messages() {
 Result<void> Device::choose(const Setup& setup, const DeviceChoice& choice, const VkDeviceCreateInfo& needs) {
   std::vector<Candidate> candidates;
   std::vector<std::string> names;
-  for (VkPhysicalDevice physical : enumerate<VkPhysicalDevice>(instance_functions_.vkEnumeratePhysicalDevices, instance_)) {
+  for (VkPhysicalDevice physical :
+       enumerate<VkPhysicalDevice>(instance_functions_.vkEnumeratePhysicalDevices, instance_)) {
     Candidate candidate{physical};
     instance_functions_.vkGetPhysicalDeviceProperties(physical, &candidate.properties);
     names.emplace_back(candidate.properties.deviceName);
     if (!choice.name || lower_case(names.back()).contains(lower_case(*choice.name))) candidates.push_back(candidate);
   }
   if (names.empty()) return fail("no Vulkan device was found to replay on; run `gpuwhy doctor`");
-  if (candidates.empty()) return fail("no device is named {}; give --gpu one of: {}", choice.name.value_or(""), joined(names, ", "));
+  if (candidates.empty())
+    return fail("no device is named {}; give --gpu one of: {}", choice.name.value_or(""), joined(names, ", "));
 
   std::ranges::stable_sort(candidates, {}, [&](const Candidate& one) { return rank(one, setup); });
   std::vector<std::string> refusals;
   for (const Candidate& candidate : candidates) {
     std::vector<std::string> missing = missing_from(instance_functions_, candidate.physical, needs);
-    if (setup.keeps_addresses() && (candidate.properties.deviceType != VK_PHYSICAL_DEVICE_TYPE_CPU || rank(candidate, setup) != 0)) {
-      missing.emplace_back("a way to keep the device addresses that its shaders use (only the software GPU that made it has one)");
+    if (setup.keeps_addresses() &&
+        (candidate.properties.deviceType != VK_PHYSICAL_DEVICE_TYPE_CPU || rank(candidate, setup) != 0)) {
+      missing.emplace_back(
+          "a way to keep the device addresses that its shaders use (only the software GPU that made it has one)");
     }
     if (missing.empty()) {
       physical_ = candidate.physical;
@@ -120,26 +133,31 @@ Result<void> Device::choose(const Setup& setup, const DeviceChoice& choice, cons
     }
     refusals.push_back(std::format("{} lacks {}", &candidate.properties.deviceName[0], joined(missing, ", ")));
   }
-  return fail("no device can replay this capture: {}; use a device like the one that made it, {}", joined(refusals, "; "), setup.header.device);
+  return fail("no device can replay this capture: {}; use a device like the one that made it, {}",
+              joined(refusals, "; "), setup.header.device);
 }
 
 Result<void> Device::create_device(VkDeviceCreateInfo info) {
-  const auto families = enumerate<VkQueueFamilyProperties>(instance_functions_.vkGetPhysicalDeviceQueueFamilyProperties, physical_);
+  const auto families =
+      enumerate<VkQueueFamilyProperties>(instance_functions_.vkGetPhysicalDeviceQueueFamilyProperties, physical_);
   const auto family_with = [&](VkQueueFlags flags) {
     return std::ranges::find_if(families, [&](const auto& family) { return (family.queueFlags & flags) == flags; });
   };
   auto family = family_with(VK_QUEUE_GRAPHICS_BIT | VK_QUEUE_COMPUTE_BIT);
   gpu_.can_draw = family != families.end();
   if (!gpu_.can_draw) family = family_with(VK_QUEUE_COMPUTE_BIT);
-  if (family == families.end()) return fail("{} has no queue that runs shaders; choose another device with --gpu", name());
+  if (family == families.end())
+    return fail("{} has no queue that runs shaders; choose another device with --gpu", name());
   gpu_.family = family - families.begin();
 
   const float priority = 1;
-  const VkDeviceQueueCreateInfo queue{VK_STRUCTURE_TYPE_DEVICE_QUEUE_CREATE_INFO, nullptr, 0, gpu_.family, 1, &priority};
+  const VkDeviceQueueCreateInfo queue{
+      VK_STRUCTURE_TYPE_DEVICE_QUEUE_CREATE_INFO, nullptr, 0, gpu_.family, 1, &priority};
   info.queueCreateInfoCount = 1;
   info.pQueueCreateInfos = &queue;
   TRY(check(instance_functions_.vkCreateDevice(physical_, &info, nullptr, &gpu_.device), "vkCreateDevice"));
-  functions_ = load_functions(gpu_.device, reinterpret_cast<PFN_vkGetDeviceProcAddr>(get_function_(instance_, "vkGetDeviceProcAddr")));
+  functions_ = load_functions(
+      gpu_.device, reinterpret_cast<PFN_vkGetDeviceProcAddr>(get_function_(instance_, "vkGetDeviceProcAddr")));
   gpu_.vk = &functions_;
   functions_.vkGetDeviceQueue(gpu_.device, gpu_.family, 0, &gpu_.queue);
   instance_functions_.vkGetPhysicalDeviceMemoryProperties(physical_, &gpu_.memory);
@@ -157,15 +175,15 @@ bool Device::can_create(const VkImageCreateInfo& info) const {
   // With extended usage, what matters is the formats of the views.
   const bool extended = (info.flags & VK_IMAGE_CREATE_EXTENDED_USAGE_BIT) != 0;
   const VkImageUsageFlags usage = extended ? VkImageUsageFlags{VK_IMAGE_USAGE_TRANSFER_SRC_BIT} : info.usage;
-  return instance_functions_.vkGetPhysicalDeviceImageFormatProperties(physical_, info.format, info.imageType, info.tiling, usage,
-                                                                      info.flags, &limits) == VK_SUCCESS &&
+  return instance_functions_.vkGetPhysicalDeviceImageFormatProperties(
+             physical_, info.format, info.imageType, info.tiling, usage, info.flags, &limits) == VK_SUCCESS &&
          (limits.sampleCounts & info.samples) != 0;
 }
 
 void Device::set_name(const Object& object) const {
   if (messenger_ == VK_NULL_HANDLE || object.name.empty()) return;
-  const VkDebugUtilsObjectNameInfoEXT info{VK_STRUCTURE_TYPE_DEBUG_UTILS_OBJECT_NAME_INFO_EXT, nullptr, object.type, object.handle,
-                                           object.name.c_str()};
+  const VkDebugUtilsObjectNameInfoEXT info{VK_STRUCTURE_TYPE_DEBUG_UTILS_OBJECT_NAME_INFO_EXT, nullptr, object.type,
+                                           object.handle, object.name.c_str()};
   functions_.vkSetDebugUtilsObjectNameEXT(gpu_.device, &info);
 }
 

@@ -40,7 +40,8 @@ class Device {
   Result<void> create_instance(uint32_t api_version, bool validate);
   Result<void> choose(const Setup& setup, const DeviceChoice& choice, const VkDeviceCreateInfo& needs);
   Result<void> create_device(VkDeviceCreateInfo info);
-  static VkBool32 VKAPI_CALL on_message(VkDebugUtilsMessageSeverityFlagBitsEXT severity, VkDebugUtilsMessageTypeFlagsEXT types,
+  static VkBool32 VKAPI_CALL on_message(VkDebugUtilsMessageSeverityFlagBitsEXT severity,
+                                        VkDebugUtilsMessageTypeFlagsEXT types,
                                         const VkDebugUtilsMessengerCallbackDataEXT* data, void* self);
 
   PFN_vkGetInstanceProcAddr get_function_ = nullptr;

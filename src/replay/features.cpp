@@ -17,11 +17,13 @@ constexpr auto unneeded_structures = std::to_array({
     VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_SWAPCHAIN_MAINTENANCE_1_FEATURES_KHR,
 });
 
-void compare(const schema::Structure& type, const void* wanted, const void* offered, std::vector<std::string>& missing) {
+void compare(const schema::Structure& type, const void* wanted, const void* offered,
+             std::vector<std::string>& missing) {
   for (const schema::Member& member : type.members) {
     const uint8_t* want = static_cast<const uint8_t*>(wanted) + member.offset;
     const uint8_t* offer = static_cast<const uint8_t*>(offered) + member.offset;
-    if (member.kind == schema::Kind::structure && !member.pointer) compare(schema::structures[member.detail], want, offer, missing);
+    if (member.kind == schema::Kind::structure && !member.pointer)
+      compare(schema::structures[member.detail], want, offer, missing);
     if (member.kind == schema::Kind::boolean && load<VkBool32>(want) != VK_FALSE && load<VkBool32>(offer) == VK_FALSE) {
       missing.emplace_back(member.name);
     }
@@ -37,7 +39,8 @@ void compare_features(const InstanceFunctions& vk, VkPhysicalDevice physical, co
   auto* offered = static_cast<VkBaseOutStructure*>(arena.allocate(type.size));
   offered->sType = wanted.sType;
   VkPhysicalDeviceFeatures2 head{VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_FEATURES_2, offered};
-  vk.vkGetPhysicalDeviceFeatures2(physical, wanted.sType == head.sType ? reinterpret_cast<VkPhysicalDeviceFeatures2*>(offered) : &head);
+  vk.vkGetPhysicalDeviceFeatures2(
+      physical, wanted.sType == head.sType ? reinterpret_cast<VkPhysicalDeviceFeatures2*>(offered) : &head);
   compare(type, &wanted, offered, missing);
 }
 
@@ -54,11 +57,14 @@ void keep_what_replay_needs(VkDeviceCreateInfo& info, Arena& arena) {
   info.ppEnabledExtensionNames = arena.copy<const char*>(names).data();
 }
 
-std::vector<std::string> missing_from(const InstanceFunctions& vk, VkPhysicalDevice physical, const VkDeviceCreateInfo& info) {
+std::vector<std::string> missing_from(const InstanceFunctions& vk, VkPhysicalDevice physical,
+                                      const VkDeviceCreateInfo& info) {
   std::vector<std::string> missing;
-  const std::vector<VkExtensionProperties> offered = enumerate<VkExtensionProperties>(vk.vkEnumerateDeviceExtensionProperties, physical, nullptr);
+  const std::vector<VkExtensionProperties> offered =
+      enumerate<VkExtensionProperties>(vk.vkEnumerateDeviceExtensionProperties, physical, nullptr);
   for (const std::string_view name : items(info.ppEnabledExtensionNames, info.enabledExtensionCount)) {
-    if (std::ranges::none_of(offered, [&](const auto& one) { return one.extensionName == name; })) missing.emplace_back(name);
+    if (std::ranges::none_of(offered, [&](const auto& one) { return one.extensionName == name; }))
+      missing.emplace_back(name);
   }
   if (info.pEnabledFeatures != nullptr) {
     const VkPhysicalDeviceFeatures2 core{VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_FEATURES_2, nullptr, *info.pEnabledFeatures};

@@ -12,6 +12,7 @@ namespace gpuwhy::replay {
 void keep_what_replay_needs(VkDeviceCreateInfo& info, Arena& arena);
 
 // The names of the extensions and features in `info` that a device lacks.
-std::vector<std::string> missing_from(const vulkan::InstanceFunctions& vk, VkPhysicalDevice physical, const VkDeviceCreateInfo& info);
+std::vector<std::string> missing_from(const vulkan::InstanceFunctions& vk, VkPhysicalDevice physical,
+                                      const VkDeviceCreateInfo& info);
 
 }  // namespace gpuwhy::replay

@@ -48,10 +48,12 @@ void own_exclusively(auto& info) {
 
 // Replay has no cache to hit and no parent to derive from.
 void stand_alone(auto& info) {
-  constexpr VkFlags dropped = VK_PIPELINE_CREATE_FAIL_ON_PIPELINE_COMPILE_REQUIRED_BIT | VK_PIPELINE_CREATE_DERIVATIVE_BIT;
+  constexpr VkFlags dropped =
+      VK_PIPELINE_CREATE_FAIL_ON_PIPELINE_COMPILE_REQUIRED_BIT | VK_PIPELINE_CREATE_DERIVATIVE_BIT;
   info.flags &= ~dropped;
   info.basePipelineIndex = -1;
-  if (auto* wide = find_in_chain<VkPipelineCreateFlags2CreateInfo>(info.pNext, VK_STRUCTURE_TYPE_PIPELINE_CREATE_FLAGS_2_CREATE_INFO)) {
+  if (auto* wide = find_in_chain<VkPipelineCreateFlags2CreateInfo>(
+          info.pNext, VK_STRUCTURE_TYPE_PIPELINE_CREATE_FLAGS_2_CREATE_INFO)) {
     writable(wide)->flags &= ~VkFlags64{dropped};
   }
 }
@@ -71,7 +73,8 @@ uint64_t Objects::handle_of(VkObjectType type, ObjectId id) {
   Object* object = setup_.graph.find(id);
   // An ignored field may name any object, even one that was gone before the capture.
   if (object == nullptr || object->type != type) return 0;
-  const bool made_early = type == VK_OBJECT_TYPE_BUFFER || type == VK_OBJECT_TYPE_IMAGE || type == VK_OBJECT_TYPE_DESCRIPTOR_SET;
+  const bool made_early =
+      type == VK_OBJECT_TYPE_BUFFER || type == VK_OBJECT_TYPE_IMAGE || type == VK_OBJECT_TYPE_DESCRIPTOR_SET;
   if (object->handle == 0 && !made_early) {
     if (const Result<void> created = create(*object); !created) error_ = created.error();
   }
@@ -99,8 +102,9 @@ Result<void> Objects::adapt(const Object& object, CallRef call, Arena& arena) {
     info.flags &= ~VK_BUFFER_CREATE_DEVICE_ADDRESS_CAPTURE_REPLAY_BIT;
     own_exclusively(info);
     if (keeps_addresses_) {
-      info.pNext = arena.make(VkExternalMemoryBufferCreateInfo{VK_STRUCTURE_TYPE_EXTERNAL_MEMORY_BUFFER_CREATE_INFO, info.pNext,
-                                                               VK_EXTERNAL_MEMORY_HANDLE_TYPE_HOST_ALLOCATION_BIT_EXT});
+      info.pNext =
+          arena.make(VkExternalMemoryBufferCreateInfo{VK_STRUCTURE_TYPE_EXTERNAL_MEMORY_BUFFER_CREATE_INFO, info.pNext,
+                                                      VK_EXTERNAL_MEMORY_HANDLE_TYPE_HOST_ALLOCATION_BIT_EXT});
     }
     info = widened(info, Reach::read_and_write, arena);
   } else if (auto* image = call.as<args::vkCreateImage>()) {
@@ -112,18 +116,21 @@ Result<void> Objects::adapt(const Object& object, CallRef call, Arena& arena) {
     own_exclusively(info);
     info = widened(info, Reach::read_and_write, arena);
     if (!device_.can_create(info)) {
-      return fail("{} cannot create image {} ({}, {} samples); use a device like {}", device_.name(), std::to_underlying(object.id),
-                  image::format_name(info.format), static_cast<int>(info.samples), setup_.header.device);
+      return fail("{} cannot create image {} ({}, {} samples); use a device like {}", device_.name(),
+                  std::to_underlying(object.id), image::format_name(info.format), static_cast<int>(info.samples),
+                  setup_.header.device);
     }
   } else if (auto* image_view = call.as<args::vkCreateImageView>()) {
     if (image_view->pCreateInfo->image == VK_NULL_HANDLE) return no_memory();
   } else if (auto* buffer_view = call.as<args::vkCreateBufferView>()) {
     if (buffer_view->pCreateInfo->buffer == VK_NULL_HANDLE) return no_memory();
   } else if (auto* framebuffer = call.as<args::vkCreateFramebuffer>()) {
-    const ObjectId pass_id = id_in(TRY(vulkan::decode(object.creation, arena)).get<args::vkCreateFramebuffer>().pCreateInfo->renderPass);
+    const ObjectId pass_id =
+        id_in(TRY(vulkan::decode(object.creation, arena)).get<args::vkCreateFramebuffer>().pCreateInfo->renderPass);
     const auto* pass = setup_.graph.find<RenderPass>(pass_id);
     if (pass == nullptr) return record::damaged(record::Type::call);
-    framebuffer->pCreateInfo = arena.make(widened(*framebuffer->pCreateInfo, pass->layout, Reach::read_and_write, arena));
+    framebuffer->pCreateInfo =
+        arena.make(widened(*framebuffer->pCreateInfo, pass->layout, Reach::read_and_write, arena));
   } else if (auto* graphics = call.as<args::vkCreateGraphicsPipelines>()) {
     stand_alone(*writable(graphics->pCreateInfos));
   } else if (auto* compute = call.as<args::vkCreateComputePipelines>()) {
@@ -136,7 +143,8 @@ Result<void> Objects::adapt(const Object& object, CallRef call, Arena& arena) {
 
 Result<uint64_t> Objects::run(CallRef creation) {
   const Gpu& gpu = device_.gpu();
-  if (!creation.available_in(*gpu.vk)) return fail("{} lacks {}; use a device like {}", device_.name(), creation.name(), setup_.header.device);
+  if (!creation.available_in(*gpu.vk))
+    return fail("{} lacks {}; use a device like {}", device_.name(), creation.name(), setup_.header.device);
   store(creation.arguments(), gpu.device);
   creation.invoke(*gpu.vk);
   TRY(check(creation.result(), creation.name()));
@@ -176,7 +184,8 @@ Result<void> Objects::create_resources() {
 Result<void> Objects::allocate(const SetLayout& layout, std::span<DescriptorSet* const> sets) {
   const Gpu& gpu = device_.gpu();
   std::map<VkDescriptorType, uint32_t> totals;
-  VkDescriptorPoolInlineUniformBlockCreateInfo blocks{VK_STRUCTURE_TYPE_DESCRIPTOR_POOL_INLINE_UNIFORM_BLOCK_CREATE_INFO};
+  VkDescriptorPoolInlineUniformBlockCreateInfo blocks{
+      VK_STRUCTURE_TYPE_DESCRIPTOR_POOL_INLINE_UNIFORM_BLOCK_CREATE_INFO};
   std::vector<uint32_t> variable_counts;
   for (const DescriptorSet* set : sets) {
     variable_counts.push_back(set->variable_count);
@@ -191,13 +200,15 @@ Result<void> Objects::allocate(const SetLayout& layout, std::span<DescriptorSet*
   for (const auto& [type, count] : totals) sizes.push_back({type, count});
   if (sizes.empty()) sizes.push_back({VK_DESCRIPTOR_TYPE_SAMPLER, 1});
   VkDescriptorPoolCreateFlags flags = 0;
-  if ((layout.flags & VK_DESCRIPTOR_SET_LAYOUT_CREATE_UPDATE_AFTER_BIND_POOL_BIT) != 0) flags |= VK_DESCRIPTOR_POOL_CREATE_UPDATE_AFTER_BIND_BIT;
-  if ((layout.flags & VK_DESCRIPTOR_SET_LAYOUT_CREATE_HOST_ONLY_POOL_BIT_EXT) != 0) flags |= VK_DESCRIPTOR_POOL_CREATE_HOST_ONLY_BIT_EXT;
+  if ((layout.flags & VK_DESCRIPTOR_SET_LAYOUT_CREATE_UPDATE_AFTER_BIND_POOL_BIT) != 0)
+    flags |= VK_DESCRIPTOR_POOL_CREATE_UPDATE_AFTER_BIND_BIT;
+  if ((layout.flags & VK_DESCRIPTOR_SET_LAYOUT_CREATE_HOST_ONLY_POOL_BIT_EXT) != 0)
+    flags |= VK_DESCRIPTOR_POOL_CREATE_HOST_ONLY_BIT_EXT;
   const auto count = static_cast<uint32_t>(sets.size());
   VkDescriptorPool pool = TRY(owner_.create(
       gpu.vk->vkCreateDescriptorPool, gpu.vk->vkDestroyDescriptorPool,
-      {VK_STRUCTURE_TYPE_DESCRIPTOR_POOL_CREATE_INFO, blocks.maxInlineUniformBlockBindings > 0 ? &blocks : nullptr, flags, count,
-       static_cast<uint32_t>(sizes.size()), sizes.data()},
+      {VK_STRUCTURE_TYPE_DESCRIPTOR_POOL_CREATE_INFO, blocks.maxInlineUniformBlockBindings > 0 ? &blocks : nullptr,
+       flags, count, static_cast<uint32_t>(sizes.size()), sizes.data()},
       "vkCreateDescriptorPool"));
 
   const std::vector layouts(count, handle_from<VkDescriptorSetLayout>(handle_of(layout.type, layout.id)));
@@ -205,7 +216,8 @@ Result<void> Objects::allocate(const SetLayout& layout, std::span<DescriptorSet*
   const VkDescriptorSetVariableDescriptorCountAllocateInfo variable{
       VK_STRUCTURE_TYPE_DESCRIPTOR_SET_VARIABLE_DESCRIPTOR_COUNT_ALLOCATE_INFO, nullptr, count, variable_counts.data()};
   const bool varies = std::ranges::any_of(layout.bindings, &SetLayout::Binding::variable_count);
-  const VkDescriptorSetAllocateInfo info{VK_STRUCTURE_TYPE_DESCRIPTOR_SET_ALLOCATE_INFO, varies ? &variable : nullptr, pool, count, layouts.data()};
+  const VkDescriptorSetAllocateInfo info{VK_STRUCTURE_TYPE_DESCRIPTOR_SET_ALLOCATE_INFO, varies ? &variable : nullptr,
+                                         pool, count, layouts.data()};
   std::vector<VkDescriptorSet> handles(count);
   TRY(check(gpu.vk->vkAllocateDescriptorSets(gpu.device, &info, handles.data()), "vkAllocateDescriptorSets"));
   for (uint32_t index = 0; index < count; ++index) {

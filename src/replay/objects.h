@@ -5,8 +5,8 @@
 namespace gpuwhy::replay {
 
 // Creates a capture's objects on the replay device, and maps their ids to the new handles while calls are decoded.
-// All but resources, descriptor sets and query pools wait for their first use, so that a frame pays only for the pipelines
-// that it binds.
+// All but resources, descriptor sets and query pools wait for their first use, so that a frame pays only for the
+// pipelines that it binds.
 class Objects : public IdMap {
  public:
   Objects(Setup& setup, const Device& device) : setup_(setup), device_(device), owner_(device.gpu()) {}

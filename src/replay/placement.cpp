@@ -16,8 +16,8 @@ constexpr uint64_t padding_bytes = 256;
 
 bool made_alike(const VkImageCreateInfo& a, const VkImageCreateInfo& b) {
   const auto key = [](const VkImageCreateInfo& i) {
-    return std::tie(i.flags, i.imageType, i.format, i.extent.width, i.extent.height, i.extent.depth, i.mipLevels, i.arrayLayers,
-                    i.samples, i.tiling, i.usage);
+    return std::tie(i.flags, i.imageType, i.format, i.extent.width, i.extent.height, i.extent.depth, i.mipLevels,
+                    i.arrayLayers, i.samples, i.tiling, i.usage);
   };
   return key(a) == key(b);
 }
@@ -39,12 +39,15 @@ Result<std::unique_ptr<Placement>> Placement::reserve(const Setup& setup) {
   RangeSet pages;
   for (const Group& group : placement->buffers_) {
     if (group.address == 0) continue;
-    pages.add({group.address / page_bytes * page_bytes, round_up(group.address + group.captured.size() + padding_bytes, page_bytes)});
+    pages.add({group.address / page_bytes * page_bytes,
+               round_up(group.address + group.captured.size() + padding_bytes, page_bytes)});
   }
   for (const ByteRange addresses : pages.within()) {
     if (placement->reserved_.emplace_back(addresses, map_at(addresses)).mapping != nullptr) continue;
-    return fail("the capture's shaders use device addresses, and {:#x} cannot be had again; try once more, on the software GPU "
-                "that made it", addresses.begin);
+    return fail(
+        "the capture's shaders use device addresses, and {:#x} cannot be had again; try once more, on the software GPU "
+        "that made it",
+        addresses.begin);
   }
   return placement;
 }
@@ -52,16 +55,19 @@ Result<std::unique_ptr<Placement>> Placement::reserve(const Setup& setup) {
 void Placement::group_buffers() {
   std::vector<Buffer*> buffers = setup_.graph.all<Buffer>();
   std::erase_if(buffers, [](const Buffer* buffer) { return !Setup::is_placed(*buffer); });
-  std::ranges::stable_sort(buffers, {}, [](const Buffer* buffer) { return std::pair(buffer->memory, buffer->memory_offset); });
+  std::ranges::stable_sort(buffers, {},
+                           [](const Buffer* buffer) { return std::pair(buffer->memory, buffer->memory_offset); });
   const bool keeps_addresses = setup_.keeps_addresses();
   for (Buffer* buffer : buffers) {
-    if (buffers_.empty() || buffers_.back().members[0]->memory != buffer->memory || buffers_.back().captured.end <= buffer->memory_offset) {
+    if (buffers_.empty() || buffers_.back().members[0]->memory != buffer->memory ||
+        buffers_.back().captured.end <= buffer->memory_offset) {
       buffers_.push_back({.captured = buffer->in_memory()});
     }
     Group& group = buffers_.back();
     group.members.push_back(buffer);
     group.captured.end = std::max(group.captured.end, buffer->in_memory().end);
-    if (keeps_addresses && buffer->address != 0) group.address = buffer->address - (buffer->memory_offset - group.captured.begin);
+    if (keeps_addresses && buffer->address != 0)
+      group.address = buffer->address - (buffer->memory_offset - group.captured.begin);
     group.holds_indirect_arguments |= (buffer->usage & VK_BUFFER_USAGE_INDIRECT_BUFFER_BIT) != 0;
     with_addresses_ |= (buffer->usage & VK_BUFFER_USAGE_SHADER_DEVICE_ADDRESS_BIT) != 0;
   }
@@ -79,13 +85,17 @@ void Placement::group_images() {
     const auto alike = std::find_if(first, end, [&](const auto& entry) {
       return made_alike(static_cast<const Image*>(tiled_images_[entry.second].members[0])->info, image->info);
     });
-    if (alike == end && image->memory != ObjectId::none) by_place.emplace(std::pair(image->memory, image->memory_offset), tiled_images_.size());
+    if (alike == end && image->memory != ObjectId::none)
+      by_place.emplace(std::pair(image->memory, image->memory_offset), tiled_images_.size());
     Group& group = alike != end ? tiled_images_[alike->second] : tiled_images_.emplace_back();
     group.members.push_back(image);
     // GENERAL may stand for PREINITIALIZED, which the snapshot holds no texels for.
-    group.starts_defined |= std::ranges::none_of(setup_.first_layouts.at(image->id), [](VkImageLayout layout) {
-      return layout == VK_IMAGE_LAYOUT_UNDEFINED || layout == VK_IMAGE_LAYOUT_GENERAL;
-    }) && image->swapchain == ObjectId::none;
+    group.starts_defined |=
+        std::ranges::none_of(setup_.first_layouts.at(image->id),
+                             [](VkImageLayout layout) {
+                               return layout == VK_IMAGE_LAYOUT_UNDEFINED || layout == VK_IMAGE_LAYOUT_GENERAL;
+                             }) &&
+        image->swapchain == ObjectId::none;
   }
 }
 
@@ -100,24 +110,28 @@ Result<void> Placement::measure(const Gpu& gpu, Group& group) const {
       gpu.vk->vkGetImageMemoryRequirements(gpu.device, member->as<VkImage>(), &needs);
     }
     // The group starts as far past a multiple of its alignment as it did, so each member is as aligned as it was.
-    if (member->type == Buffer::object_type && group.members.size() > 1 && member->memory_offset % needs.alignment != 0) {
+    if (member->type == Buffer::object_type && group.members.size() > 1 &&
+        member->memory_offset % needs.alignment != 0) {
       return fail("buffer {} overlaps another at an offset that this device does not allow; use a device like {}",
                   std::to_underlying(member->id), setup_.header.device);
     }
-    group.needs = {std::max(group.needs.size, round_up(offset + needs.size, 4)), std::max({group.needs.alignment, needs.alignment, uint64_t{4}}),
+    group.needs = {std::max(group.needs.size, round_up(offset + needs.size, 4)),
+                   std::max({group.needs.alignment, needs.alignment, uint64_t{4}}),
                    group.needs.memoryTypeBits & needs.memoryTypeBits};
   }
   return {};
 }
 
-Result<void> Placement::add_block(const Gpu& gpu, Owner& owner, VkMemoryRequirements needs, bool of_buffers, void* host) {
+Result<void> Placement::add_block(const Gpu& gpu, Owner& owner, VkMemoryRequirements needs, bool of_buffers,
+                                  void* host) {
   const DeviceFunctions& vk = *gpu.vk;
   constexpr auto host_type = VK_EXTERNAL_MEMORY_HANDLE_TYPE_HOST_ALLOCATION_BIT_EXT;
-  const VkExternalMemoryBufferCreateInfo external{VK_STRUCTURE_TYPE_EXTERNAL_MEMORY_BUFFER_CREATE_INFO, nullptr, host_type};
+  const VkExternalMemoryBufferCreateInfo external{VK_STRUCTURE_TYPE_EXTERNAL_MEMORY_BUFFER_CREATE_INFO, nullptr,
+                                                  host_type};
   Block block;
   block.whole = TRY(owner.create(vk.vkCreateBuffer, vk.vkDestroyBuffer,
-                                 {VK_STRUCTURE_TYPE_BUFFER_CREATE_INFO, host != nullptr ? &external : nullptr, 0, needs.size,
-                                  VK_BUFFER_USAGE_TRANSFER_DST_BIT},
+                                 {VK_STRUCTURE_TYPE_BUFFER_CREATE_INFO, host != nullptr ? &external : nullptr, 0,
+                                  needs.size, VK_BUFFER_USAGE_TRANSFER_DST_BIT},
                                  "vkCreateBuffer"));
   VkMemoryRequirements whole;
   vk.vkGetBufferMemoryRequirements(gpu.device, block.whole, &whole);
@@ -127,11 +141,14 @@ Result<void> Placement::add_block(const Gpu& gpu, Owner& owner, VkMemoryRequirem
     block.whole = VK_NULL_HANDLE;
   }
 
-  const VkImportMemoryHostPointerInfoEXT import{VK_STRUCTURE_TYPE_IMPORT_MEMORY_HOST_POINTER_INFO_EXT, nullptr, host_type, host};
-  const VkMemoryAllocateFlagsInfo flags{VK_STRUCTURE_TYPE_MEMORY_ALLOCATE_FLAGS_INFO, host != nullptr ? &import : nullptr,
-                                        VK_MEMORY_ALLOCATE_DEVICE_ADDRESS_BIT};
-  block.memory = TRY(owner.allocate(needs, 0, VK_MEMORY_PROPERTY_DEVICE_LOCAL_BIT, of_buffers && with_addresses_ ? &flags : nullptr));
-  if (block.whole != VK_NULL_HANDLE) TRY(check(vk.vkBindBufferMemory(gpu.device, block.whole, block.memory, 0), "vkBindBufferMemory"));
+  const VkImportMemoryHostPointerInfoEXT import{VK_STRUCTURE_TYPE_IMPORT_MEMORY_HOST_POINTER_INFO_EXT, nullptr,
+                                                host_type, host};
+  const VkMemoryAllocateFlagsInfo flags{VK_STRUCTURE_TYPE_MEMORY_ALLOCATE_FLAGS_INFO,
+                                        host != nullptr ? &import : nullptr, VK_MEMORY_ALLOCATE_DEVICE_ADDRESS_BIT};
+  block.memory = TRY(
+      owner.allocate(needs, 0, VK_MEMORY_PROPERTY_DEVICE_LOCAL_BIT, of_buffers && with_addresses_ ? &flags : nullptr));
+  if (block.whole != VK_NULL_HANDLE)
+    TRY(check(vk.vkBindBufferMemory(gpu.device, block.whole, block.memory, 0), "vkBindBufferMemory"));
   blocks_.push_back(block);
   return {};
 }
@@ -169,7 +186,8 @@ Result<void> Placement::bind_members(const Gpu& gpu, const Group& group) const {
     const uint64_t offset = group.offset + member->memory_offset - group.captured.begin;
     TRY(check(vk.vkBindBufferMemory(gpu.device, member->as<VkBuffer>(), memory, offset), "vkBindBufferMemory"));
     const uint64_t wanted = static_cast<const Buffer*>(member)->address;
-    const VkBufferDeviceAddressInfo asked{VK_STRUCTURE_TYPE_BUFFER_DEVICE_ADDRESS_INFO, nullptr, member->as<VkBuffer>()};
+    const VkBufferDeviceAddressInfo asked{VK_STRUCTURE_TYPE_BUFFER_DEVICE_ADDRESS_INFO, nullptr,
+                                          member->as<VkBuffer>()};
     if (group.address != 0 && wanted != 0 && vk.vkGetBufferDeviceAddress(gpu.device, &asked) != wanted) {
       return fail("buffer {} cannot be given the device address that it had; use the driver that made the capture, {}",
                   std::to_underlying(member->id), setup_.header.driver);
@@ -179,10 +197,13 @@ Result<void> Placement::bind_members(const Gpu& gpu, const Group& group) const {
 }
 
 Result<void> Placement::place(const Gpu& gpu, Owner& owner) {
-  for (const Reserved& reserved : reserved_) TRY(add_block(gpu, owner, {reserved.addresses.size(), 1, ~0U}, true, reserved.mapping.get()));
+  for (const Reserved& reserved : reserved_)
+    TRY(add_block(gpu, owner, {reserved.addresses.size(), 1, ~0U}, true, reserved.mapping.get()));
   for (Group& group : buffers_) {
     if (group.address == 0) continue;
-    const auto holder = std::ranges::upper_bound(reserved_, group.address, {}, [](const Reserved& one) { return one.addresses.begin; }) - 1;
+    const auto holder = std::ranges::upper_bound(reserved_, group.address, {},
+                                                 [](const Reserved& one) { return one.addresses.begin; }) -
+                        1;
     group.block = holder - reserved_.begin();
     group.offset = group.address - holder->addresses.begin;
   }
@@ -201,7 +222,8 @@ void Placement::fill_undefined(Batch& batch, uint32_t pattern) const {
       if (group.starts_defined || whole == VK_NULL_HANDLE) continue;
       // Groups at fixed addresses overlap if the program freed one and was given its address again.
       if (group.address != 0) batch.barrier();
-      batch.gpu().vk->vkCmdFillBuffer(batch.commands(), whole, group.offset, group.needs.size, group.holds_indirect_arguments ? 0 : pattern);
+      batch.gpu().vk->vkCmdFillBuffer(batch.commands(), whole, group.offset, group.needs.size,
+                                      group.holds_indirect_arguments ? 0 : pattern);
     }
   }
   batch.barrier();
@@ -246,13 +268,15 @@ Result<void> Placement::write_linear(Transfer& transfer, const Group& group, std
           if (row >= range_of(run).end) break;
           const ByteRange part = range_of(run).clipped({row, row + row_bytes});
           if (part.empty()) continue;
-          writes.push_back({group.offset + ours.offset + z * ours.depthPitch + y * ours.rowPitch + part.begin - row, part_of(run, part)});
+          writes.push_back({group.offset + ours.offset + z * ours.depthPitch + y * ours.rowPitch + part.begin - row,
+                            part_of(run, part)});
         }
       }
     }
   }
   if (!writes.empty() && blocks_[group.block].whole == VK_NULL_HANDLE) {
-    return fail("this device cannot write to the memory of linear image {}; choose another with --gpu", std::to_underlying(image.id));
+    return fail("this device cannot write to the memory of linear image {}; choose another with --gpu",
+                std::to_underlying(image.id));
   }
   return transfer.write(blocks_[group.block].whole, writes);
 }

@@ -1,8 +1,8 @@
 #pragma once
 
 // Gives replay's buffers and images their memory. Sizes, alignments and memory types differ between devices, so nothing
-// keeps its captured offset. What is kept is what a valid program can rely on: buffers that overlapped still overlap in the
-// same way, and images made alike at the same place share their memory.
+// keeps its captured offset. What is kept is what a valid program can rely on: buffers that overlapped still overlap in
+// the same way, and images made alike at the same place share their memory.
 
 #include "replay/setup.h"
 #include "vulkan/transfer/transfer.h"
@@ -17,10 +17,12 @@ class Placement {
   // Once the resources have been created. `owner` gets the memory.
   Result<void> place(const vulkan::Gpu& gpu, vulkan::Owner& owner);
 
-  // Sets what the program never defined to a pattern. Indirect arguments stay zero, so that no pattern can hang the GPU.
+  // Sets what the program never defined to a pattern. Indirect arguments stay zero, so that no pattern can hang the
+  // GPU.
   void fill_undefined(vulkan::Batch& batch, uint32_t pattern) const;
   // Writes to whatever lay at these offsets of the captured memory.
-  Result<void> write(vulkan::Transfer& transfer, vulkan::ObjectId memory, std::span<const vulkan::record::HostWrite::Run> runs) const;
+  Result<void> write(vulkan::Transfer& transfer, vulkan::ObjectId memory,
+                     std::span<const vulkan::record::HostWrite::Run> runs) const;
 
  private:
   struct Block {
@@ -48,10 +50,12 @@ class Placement {
   void group_buffers();
   void group_images();
   Result<void> measure(const vulkan::Gpu& gpu, Group& group) const;
-  Result<void> add_block(const vulkan::Gpu& gpu, vulkan::Owner& owner, VkMemoryRequirements needs, bool of_buffers, void* host);
+  Result<void> add_block(const vulkan::Gpu& gpu, vulkan::Owner& owner, VkMemoryRequirements needs, bool of_buffers,
+                         void* host);
   Result<void> pack(const vulkan::Gpu& gpu, vulkan::Owner& owner, std::span<Group> groups, bool of_buffers);
   Result<void> bind_members(const vulkan::Gpu& gpu, const Group& group) const;
-  Result<void> write_linear(vulkan::Transfer& transfer, const Group& group, std::span<const vulkan::record::HostWrite::Run> runs) const;
+  Result<void> write_linear(vulkan::Transfer& transfer, const Group& group,
+                            std::span<const vulkan::record::HostWrite::Run> runs) const;
 
   const Setup& setup_;
   std::vector<Group> buffers_;  // by memory, then by offset

@@ -14,8 +14,8 @@ bool needs_ids(Call call) {
     std::array<bool, call_count> all{};
     for (size_t index = 0; index < call_count; ++index) {
       const std::string_view name = schema::calls[index].arguments.name;
-      all[index] = Execution::follows(static_cast<Call>(index)) || name.starts_with("vkCmdCopy") || name.starts_with("vkCmdBlit") ||
-                   name.starts_with("vkCmdResolve") || name.starts_with("vkCmdClear");
+      all[index] = Execution::follows(static_cast<Call>(index)) || name.starts_with("vkCmdCopy") ||
+                   name.starts_with("vkCmdBlit") || name.starts_with("vkCmdResolve") || name.starts_with("vkCmdClear");
     }
     return all;
   }();
@@ -23,8 +23,16 @@ bool needs_ids(Call call) {
 }
 
 args::vkCmdPipelineBarrier as_barrier(const args::vkCmdWaitEvents& wait) {
-  return {VK_NULL_HANDLE, wait.srcStageMask, wait.dstStageMask, 0, wait.memoryBarrierCount, wait.pMemoryBarriers,
-          wait.bufferMemoryBarrierCount, wait.pBufferMemoryBarriers, wait.imageMemoryBarrierCount, wait.pImageMemoryBarriers};
+  return {VK_NULL_HANDLE,
+          wait.srcStageMask,
+          wait.dstStageMask,
+          0,
+          wait.memoryBarrierCount,
+          wait.pMemoryBarriers,
+          wait.bufferMemoryBarrierCount,
+          wait.pBufferMemoryBarriers,
+          wait.imageMemoryBarrierCount,
+          wait.pImageMemoryBarriers};
 }
 
 // Gives whether it was a release or an acquire. Half of such a barrier's masks are ignored, and so may be anything.
@@ -32,7 +40,8 @@ bool drop_families(auto& barrier) {
   const uint32_t from = std::exchange(barrier.srcQueueFamilyIndex, VK_QUEUE_FAMILY_IGNORED);
   if (from == std::exchange(barrier.dstQueueFamilyIndex, VK_QUEUE_FAMILY_IGNORED)) return false;
   barrier.srcAccessMask = barrier.dstAccessMask = 0;
-  if constexpr (requires { barrier.srcStageMask; }) barrier.srcStageMask = barrier.dstStageMask = VK_PIPELINE_STAGE_2_ALL_COMMANDS_BIT;
+  if constexpr (requires { barrier.srcStageMask; })
+    barrier.srcStageMask = barrier.dstStageMask = VK_PIPELINE_STAGE_2_ALL_COMMANDS_BIT;
   return true;
 }
 
@@ -61,7 +70,8 @@ Result<void> Player::command(ByteView bytes, bool to_cut) {
 }
 
 Result<void> Player::invoke(CallRef live) {
-  if (!live.available_in(*batch_.gpu().vk)) return fail("the device lacks {}; use one like {}", live.name(), setup_.header.device);
+  if (!live.available_in(*batch_.gpu().vk))
+    return fail("the device lacks {}; use one like {}", live.name(), setup_.header.device);
   store(live.arguments(), batch_.commands());
   live.invoke(*batch_.gpu().vk);
   return {};
@@ -75,14 +85,19 @@ Result<void> Player::record(CallRef live, CallRef with_ids, bool to_cut) {
     case Call::vkCmdBeginRenderPass2:
     case Call::vkCmdBeginRendering: return begin_pass(live, with_ids, to_cut);
     case Call::vkCmdNextSubpass: live.get<vkCmdNextSubpass>().contents = VK_SUBPASS_CONTENTS_INLINE; break;
-    case Call::vkCmdNextSubpass2: writable(live.get<vkCmdNextSubpass2>().pSubpassBeginInfo)->contents = VK_SUBPASS_CONTENTS_INLINE; break;
+    case Call::vkCmdNextSubpass2:
+      writable(live.get<vkCmdNextSubpass2>().pSubpassBeginInfo)->contents = VK_SUBPASS_CONTENTS_INLINE;
+      break;
     case Call::vkCmdEndRendering:
       if (pass != nullptr && pass->suspending) return {};
       break;
-    case Call::vkCmdPipelineBarrier: barrier(live.get<vkCmdPipelineBarrier>(), with_ids.get<vkCmdPipelineBarrier>()); return {};
+    case Call::vkCmdPipelineBarrier:
+      barrier(live.get<vkCmdPipelineBarrier>(), with_ids.get<vkCmdPipelineBarrier>());
+      return {};
     case Call::vkCmdPipelineBarrier2:
       if (!live.available_in(*batch_.gpu().vk)) break;
-      barrier(*live.get<vkCmdPipelineBarrier2>().pDependencyInfo, *with_ids.get<vkCmdPipelineBarrier2>().pDependencyInfo);
+      barrier(*live.get<vkCmdPipelineBarrier2>().pDependencyInfo,
+              *with_ids.get<vkCmdPipelineBarrier2>().pDependencyInfo);
       return {};
     // An event is always set outside a pass, so a full barrier there does all that a wait inside one could.
     case Call::vkCmdSetEvent:
@@ -90,12 +105,14 @@ Result<void> Player::record(CallRef live, CallRef with_ids, bool to_cut) {
     case Call::vkCmdResetEvent:
     case Call::vkCmdResetEvent2: return {};
     case Call::vkCmdWaitEvents:
-      if (pass == nullptr) barrier(as_barrier(live.get<vkCmdWaitEvents>()), as_barrier(with_ids.get<vkCmdWaitEvents>()));
+      if (pass == nullptr)
+        barrier(as_barrier(live.get<vkCmdWaitEvents>()), as_barrier(with_ids.get<vkCmdWaitEvents>()));
       return {};
     case Call::vkCmdWaitEvents2:
       if (!live.available_in(*batch_.gpu().vk)) break;
       for (uint32_t index = 0; pass == nullptr && index < live.get<vkCmdWaitEvents2>().eventCount; ++index) {
-        barrier(live.get<vkCmdWaitEvents2>().pDependencyInfos[index], with_ids.get<vkCmdWaitEvents2>().pDependencyInfos[index]);
+        barrier(live.get<vkCmdWaitEvents2>().pDependencyInfos[index],
+                with_ids.get<vkCmdWaitEvents2>().pDependencyInfos[index]);
       }
       return {};
     case Call::vkCmdCopyQueryPoolResults:
@@ -112,7 +129,8 @@ Result<void> Player::record(CallRef live, CallRef with_ids, bool to_cut) {
 }
 
 Result<void> Player::begin_pass(CallRef live, CallRef with_ids, bool to_cut) {
-  const auto begin_render_pass = [&](const VkRenderPassBeginInfo* info, const VkRenderPassBeginInfo* ids) -> Result<void> {
+  const auto begin_render_pass = [&](const VkRenderPassBeginInfo* info,
+                                     const VkRenderPassBeginInfo* ids) -> Result<void> {
     if (to_cut) writable(info)->renderPass = TRY(objects_.storing_twin(id_in(ids->renderPass)));
     return invoke(live);
   };
@@ -182,7 +200,8 @@ void Player::copy_queries(const args::vkCmdCopyQueryPoolResults& live, ObjectId 
     const auto earlier = earlier_queries_.find({pool_id, query});
     if (earlier == earlier_queries_.end()) {
       const VkQueryResultFlags flags = pool->written[query] ? live.flags : live.flags & ~VK_QUERY_RESULT_WAIT_BIT;
-      vk.vkCmdCopyQueryPoolResults(batch_.commands(), live.queryPool, query, 1, live.dstBuffer, offset, live.stride, flags);
+      vk.vkCmdCopyQueryPoolResults(batch_.commands(), live.queryPool, query, 1, live.dstBuffer, offset, live.stride,
+                                   flags);
       continue;
     }
     std::vector<uint64_t> values = earlier->second;
@@ -224,7 +243,9 @@ void Player::track_open(CallRef live) {
   const auto end_query = [&](const auto& end) {
     std::erase_if(open_, [&](const Open& open) { return open.pool == end.queryPool && open.query == end.query; });
   };
-  const auto end = [&](Call begun_by) { std::erase_if(open_, [&](const Open& open) { return open.begun_by == begun_by; }); };
+  const auto end = [&](Call begun_by) {
+    std::erase_if(open_, [&](const Open& open) { return open.begun_by == begun_by; });
+  };
   switch (live.call()) {
     case Call::vkCmdBeginQuery: return begin(live.get<vkCmdBeginQuery>().queryPool, live.get<vkCmdBeginQuery>().query);
     case Call::vkCmdBeginQueryIndexedEXT: {
@@ -247,7 +268,9 @@ void Player::end_open(bool in_pass) {
     const Open& open = open_.back();
     switch (open.begun_by) {
       case Call::vkCmdBeginQuery: vk.vkCmdEndQuery(batch_.commands(), open.pool, open.query); break;
-      case Call::vkCmdBeginQueryIndexedEXT: vk.vkCmdEndQueryIndexedEXT(batch_.commands(), open.pool, open.query, open.index); break;
+      case Call::vkCmdBeginQueryIndexedEXT:
+        vk.vkCmdEndQueryIndexedEXT(batch_.commands(), open.pool, open.query, open.index);
+        break;
       case Call::vkCmdBeginConditionalRenderingEXT: vk.vkCmdEndConditionalRenderingEXT(batch_.commands()); break;
       default: vk.vkCmdEndTransformFeedbackEXT(batch_.commands(), 0, 0, nullptr, nullptr);
     }

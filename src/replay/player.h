@@ -2,9 +2,9 @@
 
 // Records a capture's commands into one command buffer on one queue.
 //
-// The program's command buffers, secondary ones too, follow each other in it, and a suspended rendering is joined to its
-// other pieces. That is sound because a command buffer may assume no state from another. Events become barriers, and a
-// transfer between queue families becomes one transition.
+// The program's command buffers, secondary ones too, follow each other in it, and a suspended rendering is joined to
+// its other pieces. That is sound because a command buffer may assume no state from another. Events become barriers,
+// and a transfer between queue families becomes one transition.
 
 #include "replay/objects.h"
 #include "vulkan/state/writes.h"
@@ -15,7 +15,11 @@ namespace gpuwhy::replay {
 class Player : private vulkan::WriteListener {
  public:
   Player(Setup& setup, Objects& objects, vulkan::Batch& batch)
-      : setup_(setup), objects_(objects), batch_(batch), execution_(setup.graph), earlier_queries_(setup.query_results) {}
+      : setup_(setup),
+        objects_(objects),
+        batch_(batch),
+        execution_(setup.graph),
+        earlier_queries_(setup.query_results) {}
 
   // With `to_cut`, the command begins a pass that close() will end early, which must then store all its attachments.
   Result<void> command(ByteView bytes, bool to_cut);
@@ -37,7 +41,9 @@ class Player : private vulkan::WriteListener {
   };
 
   void buffer_written(vulkan::Buffer& /*buffer*/, ByteRange /*range*/) override {}
-  void image_written(vulkan::Image& image, const VkImageSubresourceRange& range) override { image.set_discarded(range, false); }
+  void image_written(vulkan::Image& image, const VkImageSubresourceRange& range) override {
+    image.set_discarded(range, false);
+  }
 
   Result<void> record(vulkan::CallRef live, vulkan::CallRef with_ids, bool to_cut);
   Result<void> invoke(vulkan::CallRef live);

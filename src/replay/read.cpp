@@ -22,7 +22,8 @@ Result<Picture> read_box(Transfer& transfer, Image& image, const ImageBox& box) 
 
 Result<Picture> decompress(Replayer& replayer, Image& image, const ImageBox& box) {
   if ((replayer.device().format_features(image.info.format, image.info.tiling) & VK_FORMAT_FEATURE_BLIT_SRC_BIT) == 0) {
-    return fail("{} cannot decode {}; choose another device with --gpu", replayer.device().name(), image::format_name(image.info.format));
+    return fail("{} cannot decode {}; choose another device with --gpu", replayer.device().name(),
+                image::format_name(image.info.format));
   }
   // A blit between sRGB formats keeps the stored values.
   const bool srgb = image::aspect_layout(image.info.format, box.subresource.aspect).numeric == Numeric::srgb;
@@ -46,8 +47,8 @@ Result<Picture> decompress(Replayer& replayer, Image& image, const ImageBox& box
                            {box.offset, {box.offset.x + size.x, box.offset.y + size.y, box.offset.z + 1}},
                            {VK_IMAGE_ASPECT_COLOR_BIT, 0, 0, 1},
                            {{}, size}};
-    batch.gpu().vk->vkCmdBlitImage(batch.commands(), image.as<VkImage>(), VK_IMAGE_LAYOUT_TRANSFER_SRC_OPTIMAL, plain.as<VkImage>(),
-                                   VK_IMAGE_LAYOUT_GENERAL, 1, &blit, VK_FILTER_NEAREST);
+    batch.gpu().vk->vkCmdBlitImage(batch.commands(), image.as<VkImage>(), VK_IMAGE_LAYOUT_TRANSFER_SRC_OPTIMAL,
+                                   plain.as<VkImage>(), VK_IMAGE_LAYOUT_GENERAL, 1, &blit, VK_FILTER_NEAREST);
   }
   return read_box(replayer.transfer(), plain, {{}, 0, {}, box.extent});
 }
@@ -70,7 +71,8 @@ Result<Picture> mean_of_samples(Transfer& transfer, Image& image, ImageBox box, 
       TRY(image::decode_row(one, y, row));
       for (const image::Texel& texel : row) {
         for (size_t channel = 0; channel < 4; ++channel) {
-          *sum++ += static_cast<float>((srgb && channel < 3 ? image::srgb_to_linear(texel[channel]) : texel[channel]) / samples);
+          *sum++ += static_cast<float>((srgb && channel < 3 ? image::srgb_to_linear(texel[channel]) : texel[channel]) /
+                                       samples);
         }
       }
     }
@@ -90,18 +92,21 @@ Result<ReadPicture> read_picture(Replayer& replayer, const PictureRequest& reque
   const Subresource& at = request.subresource;
   ImageBox box{at, request.sample.value_or(0), {0, 0, static_cast<int32_t>(request.slice)}, {1, 1, 1}};
   if (request.pixel) box.offset = {request.pixel->x, request.pixel->y, box.offset.z};
-  if (!image.contains(box)) return fail("image {} has no such part; see `gpuwhy object` for its size", std::to_underlying(image.id));
+  if (!image.contains(box))
+    return fail("image {} has no such part; see `gpuwhy object` for its size", std::to_underlying(image.id));
   if (!request.pixel) box.extent = {image.extent_of(at).width, image.extent_of(at).height, 1};
 
   const image::AspectLayout own = image::aspect_layout(image.info.format, at.aspect);
   const image::AspectLayout seen = image::aspect_layout(request.seen_as, at.aspect);
-  const bool reinterpreted = at.aspect == VK_IMAGE_ASPECT_COLOR_BIT && seen.block_bytes == own.block_bytes && !seen.compressed;
+  const bool reinterpreted =
+      at.aspect == VK_IMAGE_ASPECT_COLOR_BIT && seen.block_bytes == own.block_bytes && !seen.compressed;
   const VkFormat format = reinterpreted ? request.seen_as : image.info.format;
   const Numeric numeric = (reinterpreted ? seen : own).numeric;
 
-  ReadPicture result{.undefined = image.layout(at) == VK_IMAGE_LAYOUT_UNDEFINED || image.discarded[image.index_of(at)]};
-  result.is_mean = !request.sample && image.info.samples != VK_SAMPLE_COUNT_1_BIT && at.aspect == VK_IMAGE_ASPECT_COLOR_BIT &&
-                   numeric != Numeric::uint && numeric != Numeric::sint;
+  ReadPicture result{.format = format,
+                     .undefined = image.layout(at) == VK_IMAGE_LAYOUT_UNDEFINED || image.discarded[image.index_of(at)]};
+  result.is_mean = !request.sample && image.info.samples != VK_SAMPLE_COUNT_1_BIT &&
+                   at.aspect == VK_IMAGE_ASPECT_COLOR_BIT && numeric != Numeric::uint && numeric != Numeric::sint;
   if (own.compressed) {
     result.picture = TRY(decompress(replayer, image, box));
   } else if (result.is_mean) {
@@ -116,10 +121,11 @@ Result<ReadPicture> read_picture(Replayer& replayer, const PictureRequest& reque
 Result<Bytes> read_buffer(Replayer& replayer, ObjectId id, ByteRange range) {
   const Buffer& buffer = *TRY(replayer.buffer(id));
   Bytes all;
-  TRY(replayer.transfer().read(buffer.as<VkBuffer>(), range.clipped({0, buffer.size}), [&](uint64_t, ByteView bytes) -> Result<void> {
-    all.insert(all.end(), bytes.begin(), bytes.end());
-    return {};
-  }));
+  TRY(replayer.transfer().read(buffer.as<VkBuffer>(), range.clipped({0, buffer.size}),
+                               [&](uint64_t, ByteView bytes) -> Result<void> {
+                                 all.insert(all.end(), bytes.begin(), bytes.end());
+                                 return {};
+                               }));
   TRY(replayer.transfer().flush());
   return all;
 }
@@ -128,7 +134,8 @@ Result<std::optional<Picture>> produced_picture(const capture::Capture& capture,
   if (!frame.image) return std::nullopt;
   Arena arena;
   const Bytes creation = TRY(capture.payload(*frame.image));
-  const auto* create = TRY(decode(TRY(record::read<record::EncodedCall>(creation)).bytes, arena)).as<args::vkCreateImage>();
+  const auto* create =
+      TRY(decode(TRY(record::read<record::EncodedCall>(creation)).bytes, arena)).as<args::vkCreateImage>();
   if (create == nullptr) return record::damaged(record::Type::frame_end);
 
   Picture picture{.format = create->pCreateInfo->format};
@@ -140,7 +147,8 @@ Result<std::optional<Picture>> produced_picture(const capture::Capture& capture,
     return {};
   }));
   if (picture.bytes.empty()) return std::nullopt;
-  if (picture.bytes.size() != uint64_t{picture.width} * picture.height * image::aspect_layout(picture.format, picture.aspect).block_bytes) {
+  if (picture.bytes.size() !=
+      uint64_t{picture.width} * picture.height * image::aspect_layout(picture.format, picture.aspect).block_bytes) {
     return record::damaged(record::Type::produced_texels);
   }
   return picture;

@@ -13,12 +13,13 @@ struct PictureRequest {
   uint32_t slice = 0;  // of a 3D image
   // Without one, the mean of the samples where that has a meaning, else the first.
   std::optional<uint32_t> sample;
-  std::optional<VkOffset2D> pixel;        // only this one
+  std::optional<VkOffset2D> pixel;         // only this one
   VkFormat seen_as = VK_FORMAT_UNDEFINED;  // the format of a view, where it differs
 };
 
 struct ReadPicture {
   image::Picture picture;
+  VkFormat format{};  // that was read; the picture has another if it was decoded or averaged
   bool is_mean = false;
   bool undefined = false;  // the program had discarded it, or never written it
 };

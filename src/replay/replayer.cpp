@@ -15,7 +15,8 @@ template <class T>
 Result<T*> placed(Graph& graph, ObjectId id, std::string_view what) {
   T* found = graph.find<T>(id);
   if (found == nullptr || found->handle == 0) {
-    return fail("{} {} has no memory during the capture; choose another from `gpuwhy objects --type {}`", what, std::to_underlying(id), what);
+    return fail("{} {} has no memory during the capture; choose another from `gpuwhy objects --type {}`", what,
+                std::to_underlying(id), what);
   }
   return found;
 }
@@ -59,10 +60,12 @@ Result<void> Replayer::restart(uint32_t pattern) {
     std::ranges::fill(one.layouts, VK_IMAGE_LAYOUT_UNDEFINED);
     one.set_discarded(one.whole(), false);
     std::vector<VkImageLayout> ready = layouts;
-    std::ranges::replace_if(ready, [](VkImageLayout layout) { return layout != VK_IMAGE_LAYOUT_UNDEFINED; }, VK_IMAGE_LAYOUT_GENERAL);
+    std::ranges::replace_if(
+        ready, [](VkImageLayout layout) { return layout != VK_IMAGE_LAYOUT_UNDEFINED; }, VK_IMAGE_LAYOUT_GENERAL);
     batch.transition(one, ready);
   }
-  TRY(capture_.each_data(capture::Role::initial, std::nullopt, [&](ByteView payload, ByteView bulk) { return restore(payload, bulk); }));
+  TRY(capture_.each_data(capture::Role::initial, std::nullopt,
+                         [&](ByteView payload, ByteView bulk) { return restore(payload, bulk); }));
   for (const auto& [id, layouts] : setup_->first_layouts) batch.transition(*TRY(image(id)), layouts);
   return transfer_->flush();
 }
@@ -119,8 +122,8 @@ Result<void> Replayer::step(const capture::Step& step, bool to_cut) {
   return placement_->write(*transfer_, write.memory, write.runs);
 }
 
-// Ending a pass early still runs its resolves and the clears of its later subpasses. An attachment that only those would
-// change has, at `event`, the value that it had before the pass, so play stops there.
+// Ending a pass early still runs its resolves and the clears of its later subpasses. An attachment that only those
+// would change has, at `event`, the value that it had before the pass, so play stops there.
 Result<EventId> Replayer::stop_for(const capture::Pass& pass, EventId event, const Interest& interest) {
   Execution execution(setup_->graph);
   TRY(capture_.each_step(pass.first_event, event, [&](const capture::Step& step) -> Result<void> {
@@ -152,8 +155,10 @@ Result<EventId> Replayer::stop_for(const capture::Pass& pass, EventId event, con
     }
   }
   if (written && resolved_later) {
-    return fail("image {} is also a resolve target of this pass, which ending the pass early would overwrite; choose an event "
-                "before or after the pass", std::to_underlying(interest.image));
+    return fail(
+        "image {} is also a resolve target of this pass, which ending the pass early would overwrite; choose an event "
+        "before or after the pass",
+        std::to_underlying(interest.image));
   }
   return attached && !written ? moved(pass.first_event, -1) : event;
 }
@@ -162,11 +167,17 @@ Result<void> Replayer::play_to(EventId event, const std::optional<Interest>& int
   const std::optional<capture::Pass> pass = TRY(capture_.pass_at(event));
   const bool cuts = pass && pass->type == "render" && event < pass->last_event;
   if (cuts && interest) event = TRY(stop_for(*pass, event, *interest));
-  TRY(capture_.each_step(moved(played_, 1), event, [&](const capture::Step& next) { return step(next, cuts && next.id == pass->first_event); }));
+  TRY(capture_.each_step(moved(played_, 1), event,
+                         [&](const capture::Step& next) { return step(next, cuts && next.id == pass->first_event); }));
   played_ = event;
   player_->close();
   open_batch_.reset();
   return transfer_->flush();
+}
+
+Result<void> Replayer::seek(EventId event, const std::optional<Interest>& interest) {
+  TRY(restart());
+  return play_to(event, interest);
 }
 
 }  // namespace gpuwhy::replay

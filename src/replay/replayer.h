@@ -18,8 +18,11 @@ class Replayer {
 
   // Goes back to before the first event. What the program never defined is filled with `pattern`.
   Result<void> restart(uint32_t pattern = 0);
-  // Plays on until just after `event`. Inside a pass or a batch, that is the end of this run: only restart() may follow.
+  // Plays on until just after `event`. Inside a pass or a batch, that is the end of this run: only restart() may
+  // follow.
   Result<void> play_to(capture::EventId event, const std::optional<Interest>& interest = std::nullopt);
+  // Brings the device to just after `event`, from wherever it is.
+  Result<void> seek(capture::EventId event, const std::optional<Interest>& interest = std::nullopt);
 
   [[nodiscard]] const capture::Capture& capture() const { return capture_; }
   Device& device() { return *device_; }

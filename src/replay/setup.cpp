@@ -18,7 +18,8 @@ Result<void> take_call(Setup& setup, ByteView payload) {
 Result<void> take_layouts(Setup& setup, const record::Layouts& stored) {
   auto* image = setup.graph.find<Image>(stored.image);
   if (image == nullptr || image->layouts.size() != stored.layouts.size()) return record::damaged(Type::layouts);
-  std::ranges::transform(stored.layouts, image->layouts.begin(), [](VkImageLayout one) { return IdMap().layout_for(one); });
+  std::ranges::transform(stored.layouts, image->layouts.begin(),
+                         [](VkImageLayout one) { return IdMap().layout_for(one); });
   return {};
 }
 
@@ -29,7 +30,8 @@ Result<void> take(Setup& setup, ByteView payload) {
     case Type::layouts: return take_layouts(setup, TRY(record::read<record::Layouts>(payload)));
     case Type::note: {
       const auto note = TRY(record::read<record::Note>(payload));
-      if (note.prevents_replay) return fail("this capture cannot be replayed: {}; `events` and `objects` still work on it", note.text);
+      if (note.prevents_replay)
+        return fail("this capture cannot be replayed: {}; `events` and `objects` still work on it", note.text);
       return {};
     }
     case Type::linear_layouts: {
@@ -57,7 +59,8 @@ Result<void> take(Setup& setup, ByteView payload) {
 }  // namespace
 
 VkImageLayout IdMap::layout_for(VkImageLayout layout) {
-  return layout == VK_IMAGE_LAYOUT_PRESENT_SRC_KHR || layout == VK_IMAGE_LAYOUT_PREINITIALIZED ? VK_IMAGE_LAYOUT_GENERAL : layout;
+  return layout == VK_IMAGE_LAYOUT_PRESENT_SRC_KHR || layout == VK_IMAGE_LAYOUT_PREINITIALIZED ? VK_IMAGE_LAYOUT_GENERAL
+                                                                                               : layout;
 }
 
 Result<std::unique_ptr<Setup>> Setup::load(const capture::Capture& capture) {
@@ -73,7 +76,8 @@ Result<std::unique_ptr<Setup>> Setup::load(const capture::Capture& capture) {
     object->alive = stored.destroyed != capture::EventId{0};
     return {};
   }));
-  TRY(capture.each_data(capture::Role::setup, std::nullopt, [&](ByteView payload, ByteView) { return take(*setup, payload); }));
+  TRY(capture.each_data(capture::Role::setup, std::nullopt,
+                        [&](ByteView payload, ByteView) { return take(*setup, payload); }));
   for (const Image* image : setup->graph.all<Image>()) {
     if (is_placed(*image)) setup->first_layouts[image->id] = image->layouts;
   }
@@ -89,7 +93,8 @@ bool Setup::is_placed(const Image& image) {
 }
 
 bool Setup::keeps_addresses() const {
-  return graph.uses_addresses() && std::ranges::any_of(graph.all<Buffer>(), [](const Buffer* one) { return one->address != 0; });
+  return graph.uses_addresses() &&
+         std::ranges::any_of(graph.all<Buffer>(), [](const Buffer* one) { return one->address != 0; });
 }
 
 }  // namespace gpuwhy::replay

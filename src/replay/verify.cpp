@@ -29,17 +29,20 @@ Result<void> observe_frames(Replayer& replayer, size_t& index, const Visit& visi
     std::optional<image::Picture> produced = TRY(produced_picture(replayer.capture(), frame));
     if (!produced || !frame.image) continue;
     TRY(replayer.play_to(frame.last_event));
-    ReadPicture read = TRY(read_picture(replayer, {vulkan_id(*frame.image), {VK_IMAGE_ASPECT_COLOR_BIT, frame.mip, frame.layer}}));
+    ReadPicture read =
+        TRY(read_picture(replayer, {vulkan_id(*frame.image), {VK_IMAGE_ASPECT_COLOR_BIT, frame.mip, frame.layer}}));
     if (read.picture.bytes.size() != produced->bytes.size()) return record::damaged(record::Type::produced_texels);
-    visit(index++, {vulkan_id(*frame.image), frame, image::aspect_layout(produced->format, produced->aspect).block_bytes,
-                    produced->width, read.undefined, std::move(produced->bytes), std::move(read.picture.bytes)});
+    visit(index++,
+          {vulkan_id(*frame.image), frame, image::aspect_layout(produced->format, produced->aspect).block_bytes,
+           produced->width, read.undefined, std::move(produced->bytes), std::move(read.picture.bytes)});
   }
   return {};
 }
 
 Result<void> observe_hashes(Replayer& replayer, ByteView payload, size_t index, const Visit& visit) {
   const auto compare_with = [&](ObjectId resource, ByteView hashes, bool discarded) {
-    return [=, &visit, expected = Bytes(hashes.begin(), hashes.end())](const auto& /*where*/, ByteView bytes) -> Result<void> {
+    return [=, &visit, expected = Bytes(hashes.begin(), hashes.end())](const auto& /*where*/,
+                                                                       ByteView bytes) -> Result<void> {
       Item item{.resource = resource, .discarded = discarded, .expected = expected, .got = record::block_hashes(bytes)};
       if (item.got.size() != expected.size()) return record::damaged(record::Type::image_hashes);
       visit(index, std::move(item));
@@ -49,12 +52,14 @@ Result<void> observe_hashes(Replayer& replayer, ByteView payload, size_t index, 
   if (record::type_of(payload) == record::Type::buffer_hashes) {
     const auto stored = TRY(record::read<record::BufferHashes>(payload));
     const Buffer& buffer = *TRY(replayer.buffer(stored.buffer));
-    return replayer.transfer().read(buffer.as<VkBuffer>(), buffer.range(stored.offset, stored.size), compare_with(buffer.id, stored.hashes, false));
+    return replayer.transfer().read(buffer.as<VkBuffer>(), buffer.range(stored.offset, stored.size),
+                                    compare_with(buffer.id, stored.hashes, false));
   }
   const auto stored = TRY(record::read<record::ImageHashes>(payload));
   Image& image = *TRY(replayer.image(stored.image));
   if (!image.contains(stored.box)) return record::damaged(stored.type);
-  return replayer.transfer().read(image, stored.box, compare_with(image.id, stored.bytes, image.discarded[image.index_of(stored.box.subresource)]));
+  return replayer.transfer().read(
+      image, stored.box, compare_with(image.id, stored.bytes, image.discarded[image.index_of(stored.box.subresource)]));
 }
 
 // One whole run. An item has the same index in every run.
@@ -63,8 +68,9 @@ Result<void> observe(Replayer& replayer, uint32_t pattern, const Visit& visit) {
   size_t index = 0;
   TRY(observe_frames(replayer, index, visit));
   TRY(replayer.play_to(TRY(replayer.capture().last_event())));
-  TRY(replayer.capture().each_data(capture::Role::expected, std::nullopt,
-                                   [&](ByteView payload, ByteView) { return observe_hashes(replayer, payload, index++, visit); }));
+  TRY(replayer.capture().each_data(capture::Role::expected, std::nullopt, [&](ByteView payload, ByteView) {
+    return observe_hashes(replayer, payload, index++, visit);
+  }));
   return replayer.transfer().flush();
 }
 
@@ -81,10 +87,11 @@ void classify(const Suspect& suspect, Mismatch& mismatch) {
       return std::memcmp(&item.got[part * item.part_bytes], &other.at(part * item.part_bytes), item.part_bytes) == 0;
     };
     if (same_in(item.expected)) continue;
-    if (item.frame && !mismatch.first_pixel) mismatch.first_pixel = {part % item.width, part / item.width};
-    ++(item.discarded ? mismatch.undefined : !same_in(suspect.repeated) ? mismatch.unstable
-                                           : !same_in(suspect.refilled) ? mismatch.undefined
-                                                                        : mismatch.different);
+    if (item.frame && !mismatch.first_pixel) mismatch.first_pixel = {static_cast<uint32_t>(part % item.width), static_cast<uint32_t>(part / item.width)};
+    ++(item.discarded               ? mismatch.undefined
+       : !same_in(suspect.repeated) ? mismatch.unstable
+       : !same_in(suspect.refilled) ? mismatch.undefined
+                                    : mismatch.different);
   }
 }
 
@@ -92,7 +99,9 @@ void classify(const Suspect& suspect, Mismatch& mismatch) {
 
 bool Verification::verified() const {
   // A picture that changes from run to run is not the program's picture.
-  return compared > 0 && std::ranges::none_of(mismatches, [](const Mismatch& one) { return one.different > 0 || (one.frame && one.unstable > 0); });
+  return compared > 0 && std::ranges::none_of(mismatches, [](const Mismatch& one) {
+           return one.different > 0 || (one.frame && one.unstable > 0);
+         });
 }
 
 Result<Verification> verify(Replayer& replayer) {
@@ -109,7 +118,8 @@ Result<Verification> verify(Replayer& replayer) {
   result.compared = compared.size();
   if (suspects.empty()) return result;
 
-  for (const auto& [pattern, into] : {std::pair(0U, &Suspect::repeated), std::pair(other_pattern, &Suspect::refilled)}) {
+  for (const auto& [pattern, into] :
+       {std::pair(0U, &Suspect::repeated), std::pair(other_pattern, &Suspect::refilled)}) {
     TRY(observe(replayer, pattern, [&](size_t index, Item item) {
       if (const auto found = suspects.find(index); found != suspects.end()) found->second.*into = std::move(item.got);
     }));

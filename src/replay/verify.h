@@ -1,11 +1,11 @@
 #pragma once
 
-// Compares a replay with what the program produced: each frame's picture pixel by pixel, and all else that the frames wrote
-// by its hashes.
+// Compares a replay with what the program produced: each frame's picture pixel by pixel, and all else that the frames
+// wrote by its hashes.
 //
-// A mismatch alone proves nothing, so it is examined with two more runs. What differs between two equal runs is unstable.
-// What changes when never-defined memory is filled with another pattern, or was discarded by the program, is undefined.
-// Only the rest is different.
+// A mismatch alone proves nothing, so it is examined with two more runs. What differs between two equal runs is
+// unstable. What changes when never-defined memory is filled with another pattern, or was discarded by the program, is
+// undefined. Only the rest is different.
 
 #include "replay/replayer.h"
 

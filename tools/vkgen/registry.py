@@ -96,7 +96,9 @@ class Registry:
         self.flag_bits: dict[str, str | None] = {}  # a flags type, and the enumeration of its bits
         self.enumerations: dict[str, dict[int, str]] = {}
         self.bit_enumerations: set[str] = set()
-        self.features = [feature for feature in self.root.iter("feature") if feature.get("number") and for_vulkan(feature)]
+        self.features = [
+            feature for feature in self.root.iter("feature") if feature.get("number") and for_vulkan(feature)
+        ]
         self.extensions = {
             extension.attrib["name"]: extension
             for extension in self.root.iterfind("extensions/extension")

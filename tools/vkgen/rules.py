@@ -92,4 +92,3 @@ SCALAR_KINDS = {
 
 # Arrays of words that are bulk data, which is stored and shown as bytes. The value is the length in bytes.
 BULK_FIELDS = {"VkShaderModuleCreateInfo.pCode": "codeSize"}
-

@@ -155,7 +155,9 @@ class Tables:
                 role, index = "hidden_features", 0
             else:
                 role, index = "dropped" if name in rules.DROPPED_STRUCTURES else "other", 0
-            rows.append((numbers[structure.type_tag], f"{{{structure.type_tag}, sizeof({name}), Role::{role}, {index}}}"))
+            rows.append(
+                (numbers[structure.type_tag], f"{{{structure.type_tag}, sizeof({name}), Role::{role}, {index}}}")
+            )
         return array("tags", "Tag", [row for _, row in sorted(rows)])
 
     def write(self) -> str:
@@ -179,7 +181,9 @@ class Tables:
                 self.call_names(),
                 self.tags(),
                 array("instance_names", "InstanceName", instance_names),
-                array("extensions", "Extension", [f'{{"{name}", {replayed}}}' for name, replayed in sorted(extensions)]),
+                array(
+                    "extensions", "Extension", [f'{{"{name}", {replayed}}}' for name, replayed in sorted(extensions)]
+                ),
                 "}\n",
             ]
         )

@@ -12,3 +12,5 @@ gpuwhy_library(codec
   SOURCES api.h tables.cpp chain.cpp conditions.cpp decode.cpp describe.cpp encode.cpp schema.cpp
   USES gpuwhy_base Vulkan::Headers nlohmann_json::nlohmann_json
   TESTS codec_test.cpp decode_fuzz.cpp)
+# A pNext chain is walked and changed through VkBaseInStructure, whatever the structures in it are.
+target_compile_options(gpuwhy_codec PUBLIC -fno-strict-aliasing)

@@ -160,7 +160,8 @@ std::vector<VkWriteDescriptorSet> DescriptorSet::as_writes(const std::function<b
     for (size_t first = 0; first < all.size();) {
       const VkDescriptorType run_type = all[first].type;
       size_t end = first;
-      while (end < all.size() && run_type != Descriptor::unwritten && all[end].type == run_type && usable(all[end])) ++end;
+      while (end < all.size() && run_type != Descriptor::unwritten && all[end].type == run_type && usable(all[end]))
+        ++end;
       if (end > first) point_at(add(index, run_type, first, end - first), all.subspan(first, end - first), arena);
       first = std::max(end, first + 1);
     }
@@ -174,8 +175,13 @@ std::span<VkWriteDescriptorSet> UpdateTemplate::expand(VkDescriptorSet set, cons
     const VkDescriptorUpdateTemplateEntry& entry = entries[index];
     const uint8_t* first = static_cast<const uint8_t*>(data) + entry.offset;
     VkWriteDescriptorSet& write = writes[index];
-    write = {VK_STRUCTURE_TYPE_WRITE_DESCRIPTOR_SET, nullptr, set, entry.dstBinding, entry.dstArrayElement,
-             entry.descriptorCount, entry.descriptorType};
+    write = {VK_STRUCTURE_TYPE_WRITE_DESCRIPTOR_SET,
+             nullptr,
+             set,
+             entry.dstBinding,
+             entry.dstArrayElement,
+             entry.descriptorCount,
+             entry.descriptorType};
     switch (descriptor_class(entry.descriptorType)) {
       case DescriptorClass::image: write.pImageInfo = gather<VkDescriptorImageInfo>(entry, first, arena); break;
       case DescriptorClass::buffer: write.pBufferInfo = gather<VkDescriptorBufferInfo>(entry, first, arena); break;

@@ -64,7 +64,8 @@ void Execution::apply(CallRef call) {
   const auto write = [&](const auto& command) { write_query(command.queryPool, command.query); };
   switch (call.call()) {
     case Call::vkCmdPipelineBarrier: return transition_images(call.get<args::vkCmdPipelineBarrier>());
-    case Call::vkCmdPipelineBarrier2: return transition_images(*call.get<args::vkCmdPipelineBarrier2>().pDependencyInfo);
+    case Call::vkCmdPipelineBarrier2:
+      return transition_images(*call.get<args::vkCmdPipelineBarrier2>().pDependencyInfo);
     case Call::vkCmdWaitEvents: return transition_images(call.get<args::vkCmdWaitEvents>());
     case Call::vkCmdWaitEvents2: {
       const auto& wait = call.get<args::vkCmdWaitEvents2>();
@@ -142,7 +143,8 @@ void Execution::begin(const VkRenderingInfo& info) {
 
 void Execution::end_storing_everything() {
   if (!pass_) return;
-  for (Attachment& attachment : pass_->layout.attachments) attachment.store = attachment.stencil_store = VK_ATTACHMENT_STORE_OP_STORE;
+  for (Attachment& attachment : pass_->layout.attachments)
+    attachment.store = attachment.stencil_store = VK_ATTACHMENT_STORE_OP_STORE;
   end();
 }
 
@@ -155,7 +157,8 @@ void Execution::end() {
       VkImageSubresourceRange range = target.range;
       range.aspectMask &= aspects;
       if (layout != VK_IMAGE_LAYOUT_UNDEFINED) target.image->set_layout(range, layout);
-      if (store != VK_ATTACHMENT_STORE_OP_NONE) target.image->set_discarded(range, store != VK_ATTACHMENT_STORE_OP_STORE);
+      if (store != VK_ATTACHMENT_STORE_OP_NONE)
+        target.image->set_discarded(range, store != VK_ATTACHMENT_STORE_OP_STORE);
     };
     finish(~VkImageAspectFlags{VK_IMAGE_ASPECT_STENCIL_BIT}, attachment.final_layout, attachment.store);
     finish(VK_IMAGE_ASPECT_STENCIL_BIT, attachment.stencil_final_layout, attachment.stencil_store);

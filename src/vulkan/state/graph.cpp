@@ -81,7 +81,8 @@ std::shared_ptr<Object> Graph::make(CallRef call) const {
           [&](RenderPass& pass) { pass.layout = pass_layout(*call.get<args::vkCreateRenderPass2>().pCreateInfo); });
     case Call::vkCreateFramebuffer:
       return made<Framebuffer>([&info = *call.get<args::vkCreateFramebuffer>().pCreateInfo](Framebuffer& framebuffer) {
-        for (VkImageView view : items(info.pAttachments, info.attachmentCount)) framebuffer.views.push_back(id_in(view));
+        for (VkImageView view : items(info.pAttachments, info.attachmentCount))
+          framebuffer.views.push_back(id_in(view));
         framebuffer.layers = info.layers;
       });
     case Call::vkCreateQueryPool:
@@ -173,7 +174,8 @@ void Graph::update(CallRef call) {
     if (auto* pool = find<QueryPool>(reset->queryPool)) pool->mark(reset->firstQuery, reset->queryCount, false);
   } else if (const auto* transitions = call.as<args::vkTransitionImageLayout>()) {
     for (const auto& transition : items(transitions->pTransitions, transitions->transitionCount)) {
-      if (auto* target = find<Image>(transition.image)) target->set_layout(transition.subresourceRange, transition.newLayout);
+      if (auto* target = find<Image>(transition.image))
+        target->set_layout(transition.subresourceRange, transition.newLayout);
     }
   }
 }
@@ -198,7 +200,8 @@ std::vector<Object*> Graph::all(VkObjectType type) const {
 
 bool Graph::is_backed(const Resource& resource) const {
   const auto* image = resource.type == Image::object_type ? static_cast<const Image*>(&resource) : nullptr;
-  const Object* owner = find(image != nullptr && image->swapchain != ObjectId::none ? image->swapchain : resource.memory);
+  const Object* owner =
+      find(image != nullptr && image->swapchain != ObjectId::none ? image->swapchain : resource.memory);
   return resource.alive && owner != nullptr && owner->alive;
 }
 

@@ -11,8 +11,8 @@ namespace gpuwhy::vulkan {
 // The member through which a call returns what it creates, or null.
 const schema::Member* created_member(Call call);
 
-// The objects of one device. The layer, the importer and replay all feed it the same decoded calls, in which handles are
-// ids. It takes any ids and counts safely, since they may come from a damaged file or a faulty program.
+// The objects of one device. The layer, the importer and replay all feed it the same decoded calls, in which handles
+// are ids. It takes any ids and counts safely, since they may come from a damaged file or a faulty program.
 class Graph {
  public:
   // Adds the one object that `call` creates. Null if the call is not of that form.

@@ -4,7 +4,8 @@
 
 namespace gpuwhy::vulkan {
 
-// A call of VK_EXT_debug_utils or VK_EXT_debug_marker. A queue's own labels nest apart from its command buffers' labels.
+// A call of VK_EXT_debug_utils or VK_EXT_debug_marker. A queue's own labels nest apart from its command buffers'
+// labels.
 struct Label {
   enum class Action : uint8_t { begin, end, insert };
 

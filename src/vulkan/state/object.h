@@ -67,7 +67,8 @@ struct QueryPool : Object {
   std::vector<bool> written;  // by query, since its last reset
 
   void mark(uint64_t first, uint64_t count, bool value) {
-    for (uint64_t query = first; query < std::min<uint64_t>(first + count, written.size()); ++query) written[query] = value;
+    for (uint64_t query = first; query < std::min<uint64_t>(first + count, written.size()); ++query)
+      written[query] = value;
   }
 };
 

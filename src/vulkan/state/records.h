@@ -37,9 +37,13 @@ enum class Type : uint8_t {
   image_hashes = 23,
 };
 
-#define GPUWHY_FIELDS(...)                          \
-  auto fields() { return std::tie(__VA_ARGS__); } \
-  [[nodiscard]] auto fields() const { return std::tie(__VA_ARGS__); }
+#define GPUWHY_FIELDS(...)            \
+  auto fields() {                     \
+    return std::tie(__VA_ARGS__);     \
+  }                                   \
+  [[nodiscard]] auto fields() const { \
+    return std::tie(__VA_ARGS__);     \
+  }
 
 struct Header {
   static constexpr Type type = Type::header;

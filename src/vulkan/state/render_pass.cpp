@@ -91,7 +91,8 @@ PassLayout pass_layout(const VkRenderingInfo& info) {
     uint32_t& resolve = subpass.resolves.emplace_back(VK_ATTACHMENT_UNUSED);
     if (attachment == nullptr || attachment->imageView == VK_NULL_HANDLE) return VK_ATTACHMENT_UNUSED;
     if (attachment->resolveMode != VK_RESOLVE_MODE_NONE && attachment->resolveImageView != VK_NULL_HANDLE) {
-      resolve = add(attachment->resolveImageView, VK_ATTACHMENT_LOAD_OP_DONT_CARE, VK_ATTACHMENT_STORE_OP_STORE, aspect);
+      resolve =
+          add(attachment->resolveImageView, VK_ATTACHMENT_LOAD_OP_DONT_CARE, VK_ATTACHMENT_STORE_OP_STORE, aspect);
     }
     return add(attachment->imageView, attachment->loadOp, attachment->storeOp, aspect);
   };

@@ -69,7 +69,8 @@ class Reporter {
   void query_copy(const args::vkCmdCopyQueryPoolResults& copy) {
     const auto* pool = graph_.find<QueryPool>(copy.queryPool);
     if (pool == nullptr || copy.queryCount == 0) return;
-    const uint64_t values = pool->values_per_query + ((copy.flags & VK_QUERY_RESULT_WITH_AVAILABILITY_BIT) != 0 ? 1 : 0);
+    const uint64_t values =
+        pool->values_per_query + ((copy.flags & VK_QUERY_RESULT_WITH_AVAILABILITY_BIT) != 0 ? 1 : 0);
     const uint64_t last = values * ((copy.flags & VK_QUERY_RESULT_64_BIT) != 0 ? 8 : 4);
     buffer(id_in(copy.dstBuffer), copy.dstOffset, (copy.queryCount - 1) * copy.stride + last);
   }
@@ -77,7 +78,8 @@ class Reporter {
   void descriptor(const Descriptor& bound, uint64_t dynamic_offset) {
     if (!may_be_storage(bound.type)) return;
     if (const auto* view = graph_.find<ImageView>(bound.resource)) return image(view->image, view->range);
-    if (const auto* view = graph_.find<BufferView>(bound.resource)) return buffer(view->buffer, view->offset, view->range);
+    if (const auto* view = graph_.find<BufferView>(bound.resource))
+      return buffer(view->buffer, view->offset, view->range);
     buffer(bound.resource, bound.offset + dynamic_offset, bound.range);
   }
 
@@ -110,7 +112,8 @@ class Reporter {
 
   void feedback_buffers(const args::vkCmdBindTransformFeedbackBuffersEXT& bind) {
     for (uint32_t index = 0; index < bind.bindingCount; ++index) {
-      buffer(id_in(bind.pBuffers[index]), bind.pOffsets[index], bind.pSizes != nullptr ? bind.pSizes[index] : VK_WHOLE_SIZE);
+      buffer(id_in(bind.pBuffers[index]), bind.pOffsets[index],
+             bind.pSizes != nullptr ? bind.pSizes[index] : VK_WHOLE_SIZE);
     }
   }
 
@@ -152,16 +155,20 @@ void report_writes(CallRef call, const Graph& graph, const Execution& execution,
     case Call::vkCmdResolveImage: return report.image_copy(call.get<vkCmdResolveImage>());
     case Call::vkCmdResolveImage2: return report.image_copy(*call.get<vkCmdResolveImage2>().pResolveImageInfo);
     case Call::vkCmdCopyBufferToImage: return report.upload(call.get<vkCmdCopyBufferToImage>());
-    case Call::vkCmdCopyBufferToImage2: return report.upload(*call.get<vkCmdCopyBufferToImage2>().pCopyBufferToImageInfo);
+    case Call::vkCmdCopyBufferToImage2:
+      return report.upload(*call.get<vkCmdCopyBufferToImage2>().pCopyBufferToImageInfo);
     case Call::vkCmdCopyImageToBuffer: return report.download(call.get<vkCmdCopyImageToBuffer>());
-    case Call::vkCmdCopyImageToBuffer2: return report.download(*call.get<vkCmdCopyImageToBuffer2>().pCopyImageToBufferInfo);
+    case Call::vkCmdCopyImageToBuffer2:
+      return report.download(*call.get<vkCmdCopyImageToBuffer2>().pCopyImageToBufferInfo);
     case Call::vkCmdClearColorImage: return report.clear(call.get<vkCmdClearColorImage>());
     case Call::vkCmdClearDepthStencilImage: return report.clear(call.get<vkCmdClearDepthStencilImage>());
     case Call::vkCmdCopyQueryPoolResults: return report.query_copy(call.get<vkCmdCopyQueryPoolResults>());
     case Call::vkCmdBindDescriptorSets: return report.bound_sets(call.get<vkCmdBindDescriptorSets>());
-    case Call::vkCmdBindDescriptorSets2: return report.bound_sets(*call.get<vkCmdBindDescriptorSets2>().pBindDescriptorSetsInfo);
+    case Call::vkCmdBindDescriptorSets2:
+      return report.bound_sets(*call.get<vkCmdBindDescriptorSets2>().pBindDescriptorSetsInfo);
     case Call::vkCmdPushDescriptorSet: return report.pushed(call.get<vkCmdPushDescriptorSet>());
-    case Call::vkCmdPushDescriptorSet2: return report.pushed(*call.get<vkCmdPushDescriptorSet2>().pPushDescriptorSetInfo);
+    case Call::vkCmdPushDescriptorSet2:
+      return report.pushed(*call.get<vkCmdPushDescriptorSet2>().pPushDescriptorSetInfo);
     case Call::vkCmdBindTransformFeedbackBuffersEXT:
       return report.feedback_buffers(call.get<vkCmdBindTransformFeedbackBuffersEXT>());
     case Call::vkCmdEndTransformFeedbackEXT: return report.feedback_counters(call.get<vkCmdEndTransformFeedbackEXT>());

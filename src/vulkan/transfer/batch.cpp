@@ -4,7 +4,8 @@ namespace gpuwhy::vulkan {
 namespace {
 
 constexpr VkAccessFlags any_access = VK_ACCESS_MEMORY_READ_BIT | VK_ACCESS_MEMORY_WRITE_BIT;
-constexpr VkImageAspectFlags planes = VK_IMAGE_ASPECT_PLANE_0_BIT | VK_IMAGE_ASPECT_PLANE_1_BIT | VK_IMAGE_ASPECT_PLANE_2_BIT;
+constexpr VkImageAspectFlags planes =
+    VK_IMAGE_ASPECT_PLANE_0_BIT | VK_IMAGE_ASPECT_PLANE_1_BIT | VK_IMAGE_ASPECT_PLANE_2_BIT;
 
 // No image can be moved to these.
 bool is_initial_only(VkImageLayout layout) {
@@ -15,13 +16,16 @@ bool is_initial_only(VkImageLayout layout) {
 
 Result<void> Batch::create() {
   const DeviceFunctions& vk = *gpu_.vk;
-  pool_ = TRY(owner_.create(vk.vkCreateCommandPool, vk.vkDestroyCommandPool,
-                            {VK_STRUCTURE_TYPE_COMMAND_POOL_CREATE_INFO, nullptr, 0, gpu_.family}, "vkCreateCommandPool"));
-  fence_ = TRY(owner_.create(vk.vkCreateFence, vk.vkDestroyFence, {VK_STRUCTURE_TYPE_FENCE_CREATE_INFO}, "vkCreateFence"));
+  pool_ =
+      TRY(owner_.create(vk.vkCreateCommandPool, vk.vkDestroyCommandPool,
+                        {VK_STRUCTURE_TYPE_COMMAND_POOL_CREATE_INFO, nullptr, 0, gpu_.family}, "vkCreateCommandPool"));
+  fence_ =
+      TRY(owner_.create(vk.vkCreateFence, vk.vkDestroyFence, {VK_STRUCTURE_TYPE_FENCE_CREATE_INFO}, "vkCreateFence"));
   const VkCommandBufferAllocateInfo info{VK_STRUCTURE_TYPE_COMMAND_BUFFER_ALLOCATE_INFO, nullptr, pool_,
                                          VK_COMMAND_BUFFER_LEVEL_PRIMARY, 1};
   TRY(check(vk.vkAllocateCommandBuffers(gpu_.device, &info, &commands_), "vkAllocateCommandBuffers"));
-  if (gpu_.set_loader_data != nullptr) TRY(check(gpu_.set_loader_data(gpu_.device, commands_), "vkSetDeviceLoaderData"));
+  if (gpu_.set_loader_data != nullptr)
+    TRY(check(gpu_.set_loader_data(gpu_.device, commands_), "vkSetDeviceLoaderData"));
   return {};
 }
 
@@ -43,7 +47,8 @@ Result<void> Batch::run() {
   recording_ = false;
   TRY(check(begun_, "vkBeginCommandBuffer"));
   TRY(check(vk.vkEndCommandBuffer(commands_), "vkEndCommandBuffer"));
-  const VkSubmitInfo submit{.sType = VK_STRUCTURE_TYPE_SUBMIT_INFO, .commandBufferCount = 1, .pCommandBuffers = &commands_};
+  const VkSubmitInfo submit{
+      .sType = VK_STRUCTURE_TYPE_SUBMIT_INFO, .commandBufferCount = 1, .pCommandBuffers = &commands_};
   TRY(check(vk.vkQueueSubmit(gpu_.queue, 1, &submit, fence_), "vkQueueSubmit"));
   TRY(check(vk.vkWaitForFences(gpu_.device, 1, &fence_, VK_TRUE, UINT64_MAX), "vkWaitForFences"));
   TRY(check(vk.vkResetFences(gpu_.device, 1, &fence_), "vkResetFences"));
@@ -56,8 +61,8 @@ void Batch::barrier() {
   const VkMemoryBarrier all{VK_STRUCTURE_TYPE_MEMORY_BARRIER, nullptr, VK_ACCESS_MEMORY_WRITE_BIT,
                             any_access | VK_ACCESS_HOST_READ_BIT};
   gpu_.vk->vkCmdPipelineBarrier(commands(), VK_PIPELINE_STAGE_ALL_COMMANDS_BIT,
-                                VK_PIPELINE_STAGE_ALL_COMMANDS_BIT | VK_PIPELINE_STAGE_HOST_BIT, 0, 1, &all, 0, nullptr, 0,
-                                nullptr);
+                                VK_PIPELINE_STAGE_ALL_COMMANDS_BIT | VK_PIPELINE_STAGE_HOST_BIT, 0, 1, &all, 0, nullptr,
+                                0, nullptr);
 }
 
 void Batch::transition(Image& image, const VkImageSubresourceRange& range, VkImageLayout layout) {
@@ -85,12 +90,12 @@ void Batch::transition(Image& image, const VkImageSubresourceRange& range,
       moved.aspectMask |= stencil.aspect;
     }
     image.set_layout(moved, to);
-    barriers.push_back({VK_STRUCTURE_TYPE_IMAGE_MEMORY_BARRIER, nullptr, VK_ACCESS_MEMORY_WRITE_BIT, any_access, from, to,
-                        VK_QUEUE_FAMILY_IGNORED, VK_QUEUE_FAMILY_IGNORED, image.as<VkImage>(), moved});
+    barriers.push_back({VK_STRUCTURE_TYPE_IMAGE_MEMORY_BARRIER, nullptr, VK_ACCESS_MEMORY_WRITE_BIT, any_access, from,
+                        to, VK_QUEUE_FAMILY_IGNORED, VK_QUEUE_FAMILY_IGNORED, image.as<VkImage>(), moved});
   });
   if (barriers.empty()) return;
-  gpu_.vk->vkCmdPipelineBarrier(commands(), VK_PIPELINE_STAGE_ALL_COMMANDS_BIT, VK_PIPELINE_STAGE_ALL_COMMANDS_BIT, 0, 0,
-                                nullptr, 0, nullptr, barriers.size(), barriers.data());
+  gpu_.vk->vkCmdPipelineBarrier(commands(), VK_PIPELINE_STAGE_ALL_COMMANDS_BIT, VK_PIPELINE_STAGE_ALL_COMMANDS_BIT, 0,
+                                0, nullptr, 0, nullptr, barriers.size(), barriers.data());
 }
 
 BorrowedLayout::BorrowedLayout(Batch& batch, Image& image, const Subresource& subresource, VkImageLayout layout)

@@ -5,9 +5,9 @@ namespace gpuwhy::vulkan {
 Result<void> check(VkResult result, std::string_view call) {
   if (result >= VK_SUCCESS) return {};
   const bool no_memory = result == VK_ERROR_OUT_OF_DEVICE_MEMORY || result == VK_ERROR_OUT_OF_HOST_MEMORY;
-  return fail("{} failed with {}; {}", call, result_name(result),
-              no_memory ? "close other programs that use the GPU and try again"
-                        : "run `gpuwhy doctor`, or try another driver");
+  return fail(
+      "{} failed with {}; {}", call, result_name(result),
+      no_memory ? "close other programs that use the GPU and try again" : "run `gpuwhy doctor`, or try another driver");
 }
 
 Result<uint32_t> Gpu::memory_type(uint32_t allowed, VkMemoryPropertyFlags required,

@@ -68,9 +68,10 @@ Result<VkRenderPass> SampleCopier::create_pass(const Key& key) {
                                            .initialLayout = layout,
                                            .finalLayout = layout};
   const VkAttachmentReference reference{0, layout};
-  const VkSubpassDescription subpass = key.aspect == VK_IMAGE_ASPECT_COLOR_BIT
-                                           ? VkSubpassDescription{.colorAttachmentCount = 1, .pColorAttachments = &reference}
-                                           : VkSubpassDescription{.pDepthStencilAttachment = &reference};
+  const VkSubpassDescription subpass =
+      key.aspect == VK_IMAGE_ASPECT_COLOR_BIT
+          ? VkSubpassDescription{.colorAttachmentCount = 1, .pColorAttachments = &reference}
+          : VkSubpassDescription{.pDepthStencilAttachment = &reference};
   return owner_.create(vk.vkCreateRenderPass, vk.vkDestroyRenderPass,
                        {VK_STRUCTURE_TYPE_RENDER_PASS_CREATE_INFO, nullptr, 0, 1, &attachment, 1, &subpass},
                        "vkCreateRenderPass");
@@ -83,10 +84,12 @@ Result<SampleCopier::Program> SampleCopier::program_for(const Key& key) {
 
   Owner modules(batch_.gpu());
   const auto stage = [&](VkShaderStageFlagBits which, Code code) -> Result<VkPipelineShaderStageCreateInfo> {
-    VkShaderModule module = TRY(modules.create(
-        vk.vkCreateShaderModule, vk.vkDestroyShaderModule,
-        {VK_STRUCTURE_TYPE_SHADER_MODULE_CREATE_INFO, nullptr, 0, code.size_bytes(), code.data()}, "vkCreateShaderModule"));
-    return VkPipelineShaderStageCreateInfo{VK_STRUCTURE_TYPE_PIPELINE_SHADER_STAGE_CREATE_INFO, nullptr, 0, which, module, "main"};
+    VkShaderModule module =
+        TRY(modules.create(vk.vkCreateShaderModule, vk.vkDestroyShaderModule,
+                           {VK_STRUCTURE_TYPE_SHADER_MODULE_CREATE_INFO, nullptr, 0, code.size_bytes(), code.data()},
+                           "vkCreateShaderModule"));
+    return VkPipelineShaderStageCreateInfo{
+        VK_STRUCTURE_TYPE_PIPELINE_SHADER_STAGE_CREATE_INFO, nullptr, 0, which, module, "main"};
   };
   const Code fragment = fragment_code(key.format, key.aspect, key.samples == VK_SAMPLE_COUNT_1_BIT);
   const std::array stages{TRY(stage(VK_SHADER_STAGE_VERTEX_BIT, whole_target_vertex)),
@@ -97,13 +100,14 @@ Result<SampleCopier::Program> SampleCopier::program_for(const Key& key) {
                                                         nullptr, 0, VK_PRIMITIVE_TOPOLOGY_TRIANGLE_LIST};
   const VkPipelineViewportStateCreateInfo viewport{
       .sType = VK_STRUCTURE_TYPE_PIPELINE_VIEWPORT_STATE_CREATE_INFO, .viewportCount = 1, .scissorCount = 1};
-  const VkPipelineRasterizationStateCreateInfo raster{.sType = VK_STRUCTURE_TYPE_PIPELINE_RASTERIZATION_STATE_CREATE_INFO,
-                                                      .lineWidth = 1};
+  const VkPipelineRasterizationStateCreateInfo raster{
+      .sType = VK_STRUCTURE_TYPE_PIPELINE_RASTERIZATION_STATE_CREATE_INFO, .lineWidth = 1};
   const uint64_t mask = uint64_t{1} << key.sample;
   const std::array mask_words{static_cast<VkSampleMask>(mask), static_cast<VkSampleMask>(mask >> 32)};
-  const VkPipelineMultisampleStateCreateInfo multisample{.sType = VK_STRUCTURE_TYPE_PIPELINE_MULTISAMPLE_STATE_CREATE_INFO,
-                                                         .rasterizationSamples = key.samples,
-                                                         .pSampleMask = mask_words.data()};
+  const VkPipelineMultisampleStateCreateInfo multisample{
+      .sType = VK_STRUCTURE_TYPE_PIPELINE_MULTISAMPLE_STATE_CREATE_INFO,
+      .rasterizationSamples = key.samples,
+      .pSampleMask = mask_words.data()};
   const VkStencilOpState replace{.passOp = VK_STENCIL_OP_REPLACE, .compareOp = VK_COMPARE_OP_ALWAYS};
   const VkBool32 is_depth = key.aspect == VK_IMAGE_ASPECT_DEPTH_BIT ? VK_TRUE : VK_FALSE;
   const VkPipelineDepthStencilStateCreateInfo depth_stencil{
@@ -143,7 +147,8 @@ Result<SampleCopier::Program> SampleCopier::program_for(const Key& key) {
   return programs_[key] = program;
 }
 
-Result<VkImageView> SampleCopier::view_of(const Image& image, const Subresource& subresource, VkImageAspectFlags aspects) {
+Result<VkImageView> SampleCopier::view_of(const Image& image, const Subresource& subresource,
+                                          VkImageAspectFlags aspects) {
   const DeviceFunctions& vk = *batch_.gpu().vk;
   return batch_.scratch().create(vk.vkCreateImageView, vk.vkDestroyImageView,
                                  {.sType = VK_STRUCTURE_TYPE_IMAGE_VIEW_CREATE_INFO,
@@ -157,10 +162,11 @@ Result<VkImageView> SampleCopier::view_of(const Image& image, const Subresource&
 Result<VkDescriptorSet> SampleCopier::set_for(VkImageView view) {
   const Gpu& gpu = batch_.gpu();
   const VkDescriptorPoolSize size{VK_DESCRIPTOR_TYPE_SAMPLED_IMAGE, 1};
-  VkDescriptorPool pool = TRY(batch_.scratch().create(gpu.vk->vkCreateDescriptorPool, gpu.vk->vkDestroyDescriptorPool,
-                                                      {VK_STRUCTURE_TYPE_DESCRIPTOR_POOL_CREATE_INFO, nullptr, 0, 1, 1, &size},
-                                                      "vkCreateDescriptorPool"));
-  const VkDescriptorSetAllocateInfo info{VK_STRUCTURE_TYPE_DESCRIPTOR_SET_ALLOCATE_INFO, nullptr, pool, 1, &set_layout_};
+  VkDescriptorPool pool = TRY(batch_.scratch().create(
+      gpu.vk->vkCreateDescriptorPool, gpu.vk->vkDestroyDescriptorPool,
+      {VK_STRUCTURE_TYPE_DESCRIPTOR_POOL_CREATE_INFO, nullptr, 0, 1, 1, &size}, "vkCreateDescriptorPool"));
+  const VkDescriptorSetAllocateInfo info{VK_STRUCTURE_TYPE_DESCRIPTOR_SET_ALLOCATE_INFO, nullptr, pool, 1,
+                                         &set_layout_};
   VkDescriptorSet set = VK_NULL_HANDLE;
   TRY(check(gpu.vk->vkAllocateDescriptorSets(gpu.device, &info, &set), "vkAllocateDescriptorSets"));
   const VkDescriptorImageInfo image{VK_NULL_HANDLE, view, VK_IMAGE_LAYOUT_SHADER_READ_ONLY_OPTIMAL};
@@ -170,7 +176,8 @@ Result<VkDescriptorSet> SampleCopier::set_for(VkImageView view) {
 }
 
 Result<void> SampleCopier::copy(Image& source, const ImageBox& from, Image& destination, const ImageBox& to) {
-  if (!batch_.gpu().can_draw) return fail("a multisampled image cannot be read without a graphics queue; capture a program that has one");
+  if (!batch_.gpu().can_draw)
+    return fail("a multisampled image cannot be read without a graphics queue; capture a program that has one");
   const DeviceFunctions& vk = *batch_.gpu().vk;
   const VkImageAspectFlagBits aspect = to.subresource.aspect;
   const VkExtent3D size = destination.info.extent;

@@ -43,10 +43,12 @@ Result<void> Transfer::create_staging() {
   VkMemoryRequirements needs;
   vk.vkGetBufferMemoryRequirements(gpu_.device, staging_, &needs);
   // Every device has a visible and coherent type. Reading one that is not cached crawls.
-  VkDeviceMemory memory = TRY(owner_.allocate(needs, VK_MEMORY_PROPERTY_HOST_VISIBLE_BIT | VK_MEMORY_PROPERTY_HOST_COHERENT_BIT,
-                                              VK_MEMORY_PROPERTY_HOST_CACHED_BIT));
+  VkDeviceMemory memory =
+      TRY(owner_.allocate(needs, VK_MEMORY_PROPERTY_HOST_VISIBLE_BIT | VK_MEMORY_PROPERTY_HOST_COHERENT_BIT,
+                          VK_MEMORY_PROPERTY_HOST_CACHED_BIT));
   TRY(check(vk.vkBindBufferMemory(gpu_.device, staging_, memory, 0), "vkBindBufferMemory"));
-  return check(vk.vkMapMemory(gpu_.device, memory, 0, VK_WHOLE_SIZE, 0, reinterpret_cast<void**>(&mapped_)), "vkMapMemory");
+  return check(vk.vkMapMemory(gpu_.device, memory, 0, VK_WHOLE_SIZE, 0, reinterpret_cast<void**>(&mapped_)),
+               "vkMapMemory");
 }
 
 Result<uint64_t> Transfer::reserve(uint64_t size, uint64_t alignment) {
@@ -69,7 +71,8 @@ Result<void> Transfer::read(VkBuffer buffer, ByteRange range, const BufferReceiv
     const uint64_t size = std::min(piece_bytes, range.end - offset);
     const VkBufferCopy region{offset, TRY(reserve(size, 16)), size};
     gpu_.vk->vkCmdCopyBuffer(batch_.commands(), buffer, staging_, 1, &region);
-    deliveries_.emplace_back([=, bytes = std::span(mapped_ + region.dstOffset, size)] { return receiver(offset, bytes); });
+    deliveries_.emplace_back(
+        [=, bytes = std::span(mapped_ + region.dstOffset, size)] { return receiver(offset, bytes); });
   }
   return {};
 }
@@ -96,8 +99,8 @@ Result<void> Transfer::write(VkBuffer buffer, std::span<const BufferWrite> write
 
 Result<Image*> Transfer::stand_in_for(const Image& multisampled) {
   const VkImageCreateInfo& like = multisampled.info;
-  if (stand_in_ != nullptr && stand_in_->info.format == like.format && stand_in_->info.extent.width == like.extent.width &&
-      stand_in_->info.extent.height == like.extent.height) {
+  if (stand_in_ != nullptr && stand_in_->info.format == like.format &&
+      stand_in_->info.extent.width == like.extent.width && stand_in_->info.extent.height == like.extent.height) {
     return stand_in_.get();
   }
   TRY(flush());
@@ -106,15 +109,15 @@ Result<Image*> Transfer::stand_in_for(const Image& multisampled) {
   const VkImageUsageFlags attachment = multisampled.aspects == VK_IMAGE_ASPECT_COLOR_BIT
                                            ? VK_IMAGE_USAGE_COLOR_ATTACHMENT_BIT
                                            : VK_IMAGE_USAGE_DEPTH_STENCIL_ATTACHMENT_BIT;
-  const VkImageCreateInfo info{
-      .sType = VK_STRUCTURE_TYPE_IMAGE_CREATE_INFO,
-      .imageType = VK_IMAGE_TYPE_2D,
-      .format = like.format,
-      .extent = like.extent,
-      .mipLevels = 1,
-      .arrayLayers = 1,
-      .samples = VK_SAMPLE_COUNT_1_BIT,
-      .usage = attachment | VK_IMAGE_USAGE_SAMPLED_BIT | VK_IMAGE_USAGE_TRANSFER_SRC_BIT | VK_IMAGE_USAGE_TRANSFER_DST_BIT};
+  const VkImageCreateInfo info{.sType = VK_STRUCTURE_TYPE_IMAGE_CREATE_INFO,
+                               .imageType = VK_IMAGE_TYPE_2D,
+                               .format = like.format,
+                               .extent = like.extent,
+                               .mipLevels = 1,
+                               .arrayLayers = 1,
+                               .samples = VK_SAMPLE_COUNT_1_BIT,
+                               .usage = attachment | VK_IMAGE_USAGE_SAMPLED_BIT | VK_IMAGE_USAGE_TRANSFER_SRC_BIT |
+                                        VK_IMAGE_USAGE_TRANSFER_DST_BIT};
   const uint64_t handle = handle_value(TRY(stand_in_owner_.create_image(info)));
   stand_in_ = std::make_unique<Image>();
   stand_in_->handle = handle;
@@ -128,8 +131,8 @@ Result<void> Transfer::read_piece(Image& image, const ImageBox& piece, const Ima
   const uint64_t size = image.size_of(piece);
   const VkBufferImageCopy region = copy_region(TRY(reserve(size, copy_alignment(image, piece))), piece);
   const BorrowedLayout layout(batch_, image, piece.subresource, VK_IMAGE_LAYOUT_TRANSFER_SRC_OPTIMAL);
-  gpu_.vk->vkCmdCopyImageToBuffer(batch_.commands(), image.as<VkImage>(), VK_IMAGE_LAYOUT_TRANSFER_SRC_OPTIMAL, staging_,
-                                  1, &region);
+  gpu_.vk->vkCmdCopyImageToBuffer(batch_.commands(), image.as<VkImage>(), VK_IMAGE_LAYOUT_TRANSFER_SRC_OPTIMAL,
+                                  staging_, 1, &region);
   deliveries_.emplace_back([=, format = image.info.format, bytes = std::span(mapped_ + region.bufferOffset, size)] {
     image::clear_padding(format, reported.subresource.aspect, bytes);
     return receiver(reported, bytes);
@@ -142,8 +145,8 @@ Result<void> Transfer::write_piece(Image& image, const ImageBox& piece, ByteView
   std::ranges::copy(bytes, mapped_ + region.bufferOffset);
   const BorrowedLayout layout(batch_, image, piece.subresource, VK_IMAGE_LAYOUT_TRANSFER_DST_OPTIMAL);
   batch_.barrier();
-  gpu_.vk->vkCmdCopyBufferToImage(batch_.commands(), staging_, image.as<VkImage>(), VK_IMAGE_LAYOUT_TRANSFER_DST_OPTIMAL,
-                                  1, &region);
+  gpu_.vk->vkCmdCopyBufferToImage(batch_.commands(), staging_, image.as<VkImage>(),
+                                  VK_IMAGE_LAYOUT_TRANSFER_DST_OPTIMAL, 1, &region);
   return {};
 }
 
@@ -166,7 +169,8 @@ Result<void> Transfer::read(Image& image, const Subresource& subresource, const 
 
 Result<void> Transfer::write(Image& image, const ImageBox& box, ByteView bytes) {
   if (!image.contains(box) || image.size_of(box) != bytes.size()) {
-    return fail("the stored texels do not fit image {}, so the capture is damaged; capture again", std::to_underlying(image.id));
+    return fail("the stored texels do not fit image {}, so the capture is damaged; capture again",
+                std::to_underlying(image.id));
   }
   const bool plain = image.info.samples == VK_SAMPLE_COUNT_1_BIT;
   Image* destination = plain ? &image : TRY(stand_in_for(image));

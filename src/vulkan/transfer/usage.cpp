@@ -8,7 +8,8 @@ namespace gpuwhy::vulkan {
 VkImageUsageFlags widened(VkImageUsageFlags usage, VkSampleCountFlagBits samples, Reach reach) {
   usage &= ~VK_IMAGE_USAGE_TRANSIENT_ATTACHMENT_BIT;
   if (samples != VK_SAMPLE_COUNT_1_BIT) return usage | VK_IMAGE_USAGE_SAMPLED_BIT;
-  return usage | VK_IMAGE_USAGE_TRANSFER_SRC_BIT | (reach == Reach::read_and_write ? VK_IMAGE_USAGE_TRANSFER_DST_BIT : 0);
+  return usage | VK_IMAGE_USAGE_TRANSFER_SRC_BIT |
+         (reach == Reach::read_and_write ? VK_IMAGE_USAGE_TRANSFER_DST_BIT : 0);
 }
 
 VkBufferCreateInfo widened(VkBufferCreateInfo info, Reach reach, Arena& arena) {
@@ -25,8 +26,9 @@ VkImageCreateInfo widened(VkImageCreateInfo info, Reach reach, Arena& arena) {
   // Samples are restored by drawing. An image that lacks this usage cannot be in any framebuffer.
   VkImageUsageFlags drawn = 0;
   if (info.samples != VK_SAMPLE_COUNT_1_BIT && reach == Reach::read_and_write) {
-    drawn = image::format_aspects(info.format) == VK_IMAGE_ASPECT_COLOR_BIT ? VK_IMAGE_USAGE_COLOR_ATTACHMENT_BIT
-                                                                            : VK_IMAGE_USAGE_DEPTH_STENCIL_ATTACHMENT_BIT;
+    drawn = image::format_aspects(info.format) == VK_IMAGE_ASPECT_COLOR_BIT
+                ? VK_IMAGE_USAGE_COLOR_ATTACHMENT_BIT
+                : VK_IMAGE_USAGE_DEPTH_STENCIL_ATTACHMENT_BIT;
   }
   info.usage = widened(info.usage, info.samples, reach) | drawn;
   if (void* stencil = copy_chain_to(info.pNext, VK_STRUCTURE_TYPE_IMAGE_STENCIL_USAGE_CREATE_INFO, arena)) {

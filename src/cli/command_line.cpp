@@ -1,0 +1,91 @@
+#include "cli/command_line.h"
+
+#include <CLI/CLI.hpp>
+
+#include "cli/reference.h"
+#include "ops/table.h"
+
+namespace gpuwhy::cli {
+namespace {
+
+using namespace ops;
+
+// Values stay text here. The operation checks them, in the same words for every front.
+void declare(CLI::App& verb, const Param& param, Json& arguments) {
+  const std::string key(param.name);
+  std::string name = param.spelling();
+  if (param.letter != 0) name = std::format("-{},{}", param.letter, name);
+  if (param.type == Type::flag) {
+    verb.add_flag_callback(name, [&arguments, key] { arguments[key] = true; }, help_of(param));
+    return;
+  }
+  const bool several = param.type == Type::texts || param.type == Type::command;
+  const bool positional = param.positional || param.type == Type::command;
+  if (positional) std::ranges::replace_if(name, [](char letter) { return letter == '|' || letter == ','; }, '_');
+  const auto take = [&arguments, key, several](const CLI::results_t& words) {
+    arguments[key] = several ? Json(words) : Json(words.back());
+    return true;
+  };
+  CLI::Option* option =
+      verb.add_option(name, take, help_of(param))->type_name(positional ? "" : std::string(param.value));
+  if (param.type == Type::texts) option->take_all();
+  if (param.type == Type::command) option->expected(0, -1)->allow_extra_args();
+}
+
+}  // namespace
+
+Result<Command> parse_command_line(std::vector<std::string> words, std::span<const Extra> extras) {
+  CLI::App app("Captures a frame of a GPU program, replays it, and looks inside it.", "gpuwhy");
+  app.set_version_flag("--version", "gpuwhy " GPUWHY_VERSION);
+  app.require_subcommand(0, 1);
+  app.footer("`gpuwhy COMMAND --help` explains one command.");
+  Invocation invocation{nullptr, Json::object(), false};
+  app.add_flag("--json", invocation.json)->group("");
+  for (const Operation& operation : table()) {
+    CLI::App& verb = *app.add_subcommand(std::string(operation.name), std::string(operation.summary));
+    verb.footer(std::string(operation.details));
+    for (const Param& param : operation.params) declare(verb, param, invocation.arguments);
+    verb.add_flag("--json", invocation.json, "print one JSON object");
+  }
+  for (const Extra& extra : extras) {
+    CLI::App& verb = *app.add_subcommand(std::string(extra.name), std::string(extra.summary));
+    if (extra.summary.empty()) verb.group("");
+  }
+
+  const auto first = std::ranges::find_if(words, [](const std::string& word) { return !word.starts_with('-'); });
+  const std::string name = first != words.end() ? *first : "";
+  invocation.operation = find_operation(name);
+  const auto extra = std::ranges::find(extras, name, &Extra::name);
+  if (name == "help") return Help{app.help()};
+  if (!name.empty() && invocation.operation == nullptr && extra == extras.end()) {
+    return fail("there is no command `{}`; `gpuwhy --help` lists them", name);
+  }
+  // The program's own words are never ours to parse.
+  const auto dashes = std::ranges::find(words, "--");
+  if (invocation.operation != nullptr && dashes != words.end()) {
+    const auto command = std::ranges::find(invocation.operation->params, Type::command, &Param::type);
+    if (command != invocation.operation->params.end()) {
+      invocation.arguments[command->name] = std::vector(dashes + 1, words.end());
+      app.get_subcommand(name)->get_option(std::string(command->value))->check([](const std::string& word) {
+        return "`" + word + "` stands before the `--`";
+      });
+      words.erase(dashes, words.end());
+    }
+  }
+
+  try {
+    std::ranges::reverse(words);
+    app.parse(words);
+  } catch (const CLI::Success& request) {
+    std::ostringstream text;
+    app.exit(request, text);
+    return Help{text.str()};
+  } catch (const CLI::ParseError& error) {
+    return fail("{}; see `gpuwhy {}--help`", error.what(), name.empty() ? "" : name + " ");
+  }
+  if (invocation.operation != nullptr) return invocation;
+  if (extra != extras.end()) return &*extra;
+  return Help{app.help()};
+}
+
+}  // namespace gpuwhy::cli

@@ -1,0 +1,70 @@
+#include <unistd.h>
+
+#include <csignal>
+#include <cstdio>
+
+#include "cli/command_line.h"
+#include "cli/reference.h"
+#include "cli/render.h"
+#include "ops/table.h"
+
+namespace gpuwhy::cli {
+namespace {
+
+constexpr int check_failed = 1;
+constexpr int no_answer = 2;
+constexpr int64_t longest_text_list = 1000;
+
+Result<void> print(std::string_view text) {
+  if (std::fwrite(text.data(), 1, text.size(), stdout) == text.size() && std::fflush(stdout) == 0) return {};
+  return write_failure("the standard output", errno);
+}
+
+void tell(std::string_view line) {
+  std::fputs(std::format("gpuwhy: {}\n", printable(line)).c_str(), stderr);
+}
+
+constexpr auto extras = std::to_array<Extra>({
+    {"reference", "", [] { return print(reference()); }},
+});
+
+Result<int> invoke(Invocation invocation) {
+  const ops::Operation& operation = *invocation.operation;
+  Json& arguments = invocation.arguments;
+  const bool lists = std::ranges::contains(operation.params, "limit", &ops::Param::name);
+  if (lists && !invocation.json && !arguments.contains("csv")) arguments.emplace("limit", longest_text_list);
+
+  ops::Answer answer = TRY(ops::run(operation, arguments, {.progress = tell, .owns_stdout = invocation.json}));
+  if (invocation.json) {
+    TRY(print(json_text(answer.data) + "\n"));
+  } else {
+    Text text(isatty(STDOUT_FILENO) != 0 && std::getenv("NO_COLOR") == nullptr);
+    render(operation.name, std::move(answer.data), text);
+    TRY(print(text.str()));
+  }
+  return answer.failed ? check_failed : 0;
+}
+
+Result<int> run(std::vector<std::string> words) try {
+  Command command = TRY(parse_command_line(std::move(words), extras));
+  if (auto* invocation = std::get_if<Invocation>(&command)) return invoke(std::move(*invocation));
+  const auto* help = std::get_if<Help>(&command);
+  TRY(help != nullptr ? print(help->text) : std::get<const Extra*>(command)->run());
+  return 0;
+} catch (const std::bad_alloc&) {
+  return fail("there is not enough memory for the answer; ask for less of it with --limit");
+} catch (const Json::exception& error) {
+  return fail("the file holds something unexpected ({}); copy it again from its source, or capture again",
+              error.what());
+}
+
+}  // namespace
+}  // namespace gpuwhy::cli
+
+int main(int count, char** words) {
+  // A limit on file size is then an error like a full disk. Unlike SIG_IGN, a handler is not handed down to programs.
+  std::signal(SIGXFSZ, [](int) {});
+  const gpuwhy::Result<int> status = gpuwhy::cli::run({words + 1, words + count});
+  if (!status) gpuwhy::cli::tell(status.error().message);
+  return status.value_or(gpuwhy::cli::no_answer);
+}

@@ -1,0 +1,12 @@
+#include "cli/render.h"
+
+namespace gpuwhy::cli {
+
+void render(std::string_view verb, Json answer, Text& out) {
+  for (const auto group : {capture_renderers, replay_renderers}) {
+    if (const Renderers renderers = group(); renderers.contains(verb)) return renderers.at(verb)(answer, out);
+  }
+  out.outline(answer);
+}
+
+}  // namespace gpuwhy::cli

@@ -1,0 +1,18 @@
+#pragma once
+
+#include <map>
+
+#include "cli/text.h"
+
+namespace gpuwhy::cli {
+
+// Shows an operation's answer to a person.
+void render(std::string_view verb, Json answer, Text& out);
+
+// The answer is not const, so that a key which an imported or damaged file lacks reads as null.
+using Renderers = std::map<std::string_view, void (*)(Json& answer, Text& out)>;
+
+Renderers capture_renderers();
+Renderers replay_renderers();
+
+}  // namespace gpuwhy::cli

@@ -1,0 +1,105 @@
+// The answers that come from a replay.
+
+#include <format>
+#include <ranges>
+
+#include "base/text.h"
+#include "cli/render.h"
+
+namespace gpuwhy::cli {
+namespace {
+
+constexpr size_t values_per_row = 8;
+
+void replay(Json& answer, Text& out) {
+  out.line(std::format("Replayed {}{} on {}", counted(answer["events"], "event"),
+                       answer["loops"] == 1 ? "" : " " + counted(answer["loops"], "time"), plain(answer["device"])));
+  if (answer.contains("verified")) {
+    std::vector<Text::Row> rows;
+    for (Json& one : answer["mismatches"]) {
+      rows.push_back({plain(one["resource"]),
+                      plain(one["frame"]),
+                      one["unit"] == "pixels" ? "pixels" : "4 KiB blocks",
+                      {plain(one["different"]), one["different"] == 0 ? Style::none : Style::bad},
+                      plain(one["unstable"]),
+                      plain(one["undefined"]),
+                      plain(one["first_pixel"])});
+    }
+    out.table({"resource", "frame", "unit", "different", "unstable", "undefined", "first pixel"}, rows);
+    const std::string compared =
+        std::format("{} compared, with {} of final pictures", counted(answer["compared"], "resource"),
+                    counted(answer["pixels"], "pixel"));
+    if (answer["verified"] != true) {
+      out.line("Not verified: the replay differs from what the program produced (" + compared + ")", Style::bad);
+    } else {
+      out.line(std::format("Verified: {}; {}", compared,
+                           rows.empty() ? "all are identical" : "only undefined or unstable contents differ"),
+               Style::good);
+    }
+  }
+  if (!answer.contains("validation")) return;
+  for (Json& message : answer["validation"]) {
+    out.line(
+        std::format("{} {} ({})", plain(message["severity"]), plain(message["id"]), counted(message["count"], "time")),
+        Style::bad);
+    out.line(printable(message["text"].get_ref<const std::string&>(), true));
+  }
+  if (answer["validation"].empty()) out.line("No validation messages", Style::good);
+}
+
+void describe_reading(Json& answer, Text& out) {
+  std::string text = std::format("{}, {}", plain(answer["resource"]), plain(answer["format"]));
+  if (answer.value("aspect", "color") != "color") text += " " + plain(answer["aspect"]);
+  for (const char* part : {"mip", "layer"}) {
+    if (answer[part] > 0) text += std::format(", {} {}", part, plain(answer[part]));
+  }
+  if (!answer["sample"].is_null())
+    text += answer["sample"] == "mean" ? ", the mean of its samples" : ", sample " + plain(answer["sample"]);
+  text += ", after event " + plain(answer["event"]);
+  out.line(answer.value("path", "").empty() ? text : std::format("{} in {}", text, plain(answer["path"])),
+           Style::faint);
+  if (answer["undefined"] == true) {
+    out.line(
+        "Undefined: the program has discarded these contents, or never wrote them. Choose an event inside the pass "
+        "that draws them.",
+        Style::bad);
+  }
+}
+
+void image(Json& answer, Text& out) {
+  const bool stretched = answer["range"].is_array() && answer["range"] != Json::array({0, 1});
+  out.line(std::format(
+      "Wrote {} ({}x{}{})", plain(answer["file"]), plain(answer["width"]), plain(answer["height"]),
+      stretched ? std::format(", black at {} and white at {}", plain(answer["range"][0]), plain(answer["range"][1]))
+                : ""));
+  describe_reading(answer, out);
+}
+
+void pixel(Json& answer, Text& out) {
+  out.line(answer["aspect"] == "color" ? plain(answer["value"]) : plain(answer["value"][0]), Style::strong);
+  if (answer.contains("linear")) out.line("linear: " + plain(answer["linear"]));
+  describe_reading(answer, out);
+}
+
+void buffer(Json& answer, Text& out) {
+  out.line(
+      std::format("{} as {}, after event {}", plain(answer["resource"]), plain(answer["as"]), plain(answer["event"])),
+      Style::faint);
+  std::vector<Text::Row> rows;
+  for (size_t index = 0; const Json& value : answer["values"]) {
+    if (index % values_per_row == 0)
+      rows.push_back({{std::format("[{}]", answer["offset"].get<size_t>() + index), Style::faint}});
+    rows.back().emplace_back(plain(value));
+    ++index;
+  }
+  out.table({}, rows);
+  out.note_rest(answer["values"].size(), answer["total"]);
+}
+
+}  // namespace
+
+Renderers replay_renderers() {
+  return {{"replay", replay}, {"image", image}, {"pixel", pixel}, {"buffer", buffer}};
+}
+
+}  // namespace gpuwhy::cli

@@ -1,0 +1,92 @@
+// What a buffer holds at an event.
+
+#include <ranges>
+
+#include "ops/forms.h"
+#include "ops/locate.h"
+#include "ops/table.h"
+#include "ops/workspace.h"
+#include "replay/read.h"
+
+namespace gpuwhy::ops {
+namespace {
+
+constexpr uint64_t most_values = uint64_t{1} << 24;
+
+struct Element {
+  std::string_view name;
+  uint64_t size;
+  Json (*read)(const uint8_t*);
+};
+
+template <class T>
+constexpr Element whole(std::string_view name) {
+  return {name, sizeof(T), [](const uint8_t* at) { return Json(load<T>(at)); }};
+}
+
+template <class T>
+constexpr Element real(std::string_view name) {
+  return {name, sizeof(T), [](const uint8_t* at) { return json_number(static_cast<double>(load<T>(at))); }};
+}
+
+constexpr std::array elements{whole<uint32_t>("u32"), whole<int32_t>("i32"), real<float>("f32"),
+                              whole<uint8_t>("u8"),   whole<int8_t>("i8"),   whole<uint16_t>("u16"),
+                              whole<int16_t>("i16"),  real<_Float16>("f16"), whole<uint64_t>("u64"),
+                              whole<int64_t>("i64"),  real<double>("f64")};
+
+Result<Answer> read_buffer(const Request& request) {
+  const Args& args = request.args;
+  const capture::Capture& capture = request.workspace->capture();
+  const capture::Object buffer = TRY(find_object(capture, args.text("resource").value_or(""), {"buffer"}));
+  const std::optional<capture::Event> named = TRY(find_event(capture, args));
+  const capture::EventId event = named ? named->id : TRY(capture.last_event());
+  TRY(check_exists(buffer, event));
+
+  const Element& element = *std::ranges::find(elements, args.text("as").value_or("u32"), &Element::name);
+  const uint64_t total = static_cast<uint64_t>(buffer.property("size")) / element.size;
+  const uint64_t offset = args.integer("offset").value_or(0);
+  if (offset > 0 && offset >= total)
+    return fail("{} holds {} values of {}; give a smaller --offset", label_of(buffer), total, element.name);
+  const uint64_t count =
+      std::min<uint64_t>(args.integer("count").value_or(args.integer("limit").value_or(INT64_MAX)), total - offset);
+  if (count > most_values)
+    return fail("{} values are more than the {} of one answer; read them in parts with --count and --offset", count,
+                most_values);
+
+  replay::Replayer& replayer = *TRY(request.workspace->replayer(args));
+  TRY(replayer.seek(event));
+  const Bytes bytes = TRY(replay::read_buffer(replayer, replay::vulkan_id(buffer.id),
+                                              {offset * element.size, (offset + count) * element.size}));
+  Json values = Json::array();
+  for (uint64_t at = 0; at + element.size <= bytes.size(); at += element.size)
+    values.push_back(element.read(&bytes[at]));
+  return Answer{{{"event", event},
+                 {"resource", reference_to(buffer)},
+                 {"as", element.name},
+                 {"offset", offset},
+                 {"total", total},
+                 {"values", std::move(values)}}};
+}
+
+}  // namespace
+
+Operations buffer_operations() {
+  const auto names = elements | std::views::transform(&Element::name);
+  return {
+      {.name = "buffer",
+       .summary = "Read a buffer's contents after an event",
+       .details = "With no event, this is the end of the capture. One answer holds at most 16,777,216 values.",
+       .returns = "`values[]`, `offset`, `total`, `as`, `event`, `resource`",
+       .needs = Needs::device,
+       .params = Params{{.name = "resource", .value = "ID|NAME", .help = "a buffer's id or name", .required = true},
+                        {.name = "as",
+                         .value = "TYPE",
+                         .help = "the type of the values (default: u32)",
+                         .choices = {names.begin(), names.end()}},
+                        {"count", Type::integer, "N", "how many values; the same as --limit"}} +
+                 page_params() + where_params(),
+       .handler = read_buffer},
+  };
+}
+
+}  // namespace gpuwhy::ops

@@ -1,0 +1,195 @@
+// What an image holds at an event.
+
+#include "base/text.h"
+#include "image/encode.h"
+#include "ops/forms.h"
+#include "ops/locate.h"
+#include "ops/table.h"
+#include "ops/workspace.h"
+#include "replay/read.h"
+
+namespace gpuwhy::ops {
+namespace {
+
+using image::Picture;
+
+template <class Number>
+std::optional<std::array<Number, 2>> parse_pair(std::string_view text) {
+  const size_t comma = text.find(',');
+  if (comma == std::string_view::npos) return std::nullopt;
+  const auto first = parse_number<Number>(trimmed(text.substr(0, comma)));
+  const auto second = parse_number<Number>(trimmed(text.substr(comma + 1)));
+  return first && second ? std::optional(std::array{*first, *second}) : std::nullopt;
+}
+
+Result<VkImageAspectFlagBits> aspect_of(const vulkan::Image& image, const ImagePart& part, const Args& args) {
+  VkImageAspectFlags wanted = image.aspects & (0 - image.aspects);
+  if (part.aspect == "depth") wanted = VK_IMAGE_ASPECT_DEPTH_BIT;
+  if (part.aspect == "stencil") wanted = VK_IMAGE_ASPECT_STENCIL_BIT;
+  if (const auto plane = args.integer("plane")) wanted = VK_IMAGE_ASPECT_PLANE_0_BIT << *plane;
+  if ((image.aspects & wanted) != 0) return static_cast<VkImageAspectFlagBits>(wanted);
+  return fail("{} is {}, which has no such {}; leave that flag out", label_of(part.image),
+              image::format_name(image.info.format), args.has("plane") ? "plane" : part.aspect);
+}
+
+std::string_view name_of(VkImageAspectFlagBits aspect) {
+  return aspect == VK_IMAGE_ASPECT_DEPTH_BIT ? "depth" : aspect == VK_IMAGE_ASPECT_STENCIL_BIT ? "stencil" : "color";
+}
+
+struct Reading {
+  Picture picture;
+  Json about;
+  bool srgb = false;
+  bool presented = false;
+};
+
+Result<Reading> read_at_event(const Request& request, std::optional<std::array<int64_t, 2>> pixel) {
+  const ImagePart part = TRY(find_image_part(request.workspace->capture(), request.args));
+  replay::Replayer& replayer = *TRY(request.workspace->replayer(request.args));
+  const vulkan::Image& image = *TRY(replayer.image(replay::vulkan_id(part.image.id)));
+  const bool solid = image.info.imageType == VK_IMAGE_TYPE_3D;
+  replay::PictureRequest wanted{
+      .image = image.id,
+      .subresource = {TRY(aspect_of(image, part, request.args)), part.mip, solid ? 0 : part.layer},
+      .slice = solid ? part.layer : 0,
+      .sample = part.sample,
+      .seen_as = static_cast<VkFormat>(part.seen_as)};
+  if (pixel) {
+    const auto [x, y] = *pixel;
+    const VkExtent3D size = image.extent_of(wanted.subresource);
+    if (x < 0 || y < 0 || x >= size.width || y >= size.height) {
+      return fail("pixel {},{} is outside {}; choose one from 0,0 to {},{}", x, y, label_of(part.image), size.width - 1,
+                  size.height - 1);
+    }
+    wanted.pixel = {static_cast<int32_t>(x), static_cast<int32_t>(y)};
+  }
+  TRY(replayer.seek(part.event.id, replay::Interest{wanted.image, wanted.subresource}));
+  replay::ReadPicture read = TRY(replay::read_picture(replayer, wanted));
+
+  const VkImageAspectFlagBits aspect = wanted.subresource.aspect;
+  const bool multisampled = image.info.samples != VK_SAMPLE_COUNT_1_BIT;
+  Json about{{"event", part.event.id},
+             {"path", part.event.path},
+             {"resource", reference_to(part.image)},
+             {"format", image::format_name(read.format)},
+             {"aspect", name_of(aspect)},
+             {"mip", part.mip},
+             {"layer", part.layer},
+             {"sample", read.is_mean   ? Json("mean")
+                        : multisampled ? Json(part.sample.value_or(0))
+                                       : Json()},
+             {"undefined", read.undefined}};
+  return Reading{std::move(read.picture), std::move(about),
+                 image::aspect_layout(read.format, aspect).numeric == image::Numeric::srgb,
+                 image.swapchain != vulkan::ObjectId::none};
+}
+
+Result<Reading> read_screenshot(const Request& request) {
+  for (const std::string_view other :
+       {"event", "marker", "color", "depth", "stencil", "resource", "mip", "layer", "sample", "plane"}) {
+    TRY(request.args.at_most_one({"screenshot", other}));
+  }
+  const capture::Capture& capture = request.workspace->capture();
+  const capture::Frame frame = TRY(find_frame(capture, request.args));
+  std::optional<Picture> picture = TRY(replay::produced_picture(capture, frame));
+  if (!picture || !frame.image)
+    return fail(
+        "the capture holds no picture of this frame; leave out --screenshot, and name an image with --resource");
+  const capture::Object shown = TRY(capture.object(*frame.image)).value_or(capture::Object{});
+  Json about{{"event", frame.last_event},
+             {"resource", reference_to(shown)},
+             {"format", image::format_name(picture->format)},
+             {"undefined", false}};
+  return Reading{
+      .picture = *std::move(picture), .about = std::move(about), .presented = shown.properties.contains("swapchain")};
+}
+
+Result<std::optional<image::Range>> range_in(const Args& args) {
+  const std::optional<std::string> text = args.text("range");
+  if (!text) return std::nullopt;
+  const auto ends = parse_pair<double>(*text);
+  if (ends && std::isfinite((*ends)[1] - (*ends)[0]) && (*ends)[0] != (*ends)[1])
+    return image::Range{(*ends)[0], (*ends)[1]};
+  return fail("--range cannot be `{}`; give two different numbers, such as 0,1", *text);
+}
+
+Result<Answer> write_image(const Request& request) {
+  const Args& args = request.args;
+  const Path output = args.text("output").value_or("");
+  const std::string type = lower_case(output.extension().string());
+  if (type != ".png" && type != ".exr")
+    return fail("{} is of no type that gpuwhy writes; end its name in .png or .exr", output.string());
+  const std::optional<image::Range> range = TRY(range_in(args));
+  if (range && type == ".exr") return fail("an EXR holds the values themselves; leave out --range, or write a PNG");
+
+  const Reading read = TRY(args.has("screenshot") ? read_screenshot(request) : read_at_event(request, std::nullopt));
+  Json answer{
+      {"file", output.string()}, {"width", read.picture.width}, {"height", read.picture.height}, {"range", nullptr}};
+  answer.update(read.about);
+  if (type == ".exr") {
+    TRY(write_file(output, TRY(image::encode_exr(read.picture))));
+  } else {
+    // A window shows no alpha, and programs leave anything there.
+    const image::Encoded png = TRY(image::encode_png(read.picture, range, read.presented || args.has("opaque")));
+    answer["range"] = {png.range.low, png.range.high};
+    TRY(write_file(output, png.bytes));
+  }
+  return Answer{answer};
+}
+
+Result<Answer> read_pixel(const Request& request) {
+  const std::string typed = request.args.text("at").value_or("");
+  const auto at = parse_pair<int64_t>(typed);
+  if (!at) return fail("`{}` is not a pixel; give X,Y from the top left, such as 10,20", typed);
+  const Reading read = TRY(read_at_event(request, at));
+  const image::Texel texel = TRY(image::texel_at(read.picture, 0, 0));
+  Json answer{{"pixel", *at}, {"value", Json::array()}};
+  for (const double channel : texel) answer["value"].push_back(json_number(channel));
+  if (read.srgb)
+    answer["linear"] = {image::srgb_to_linear(texel[0]), image::srgb_to_linear(texel[1]),
+                        image::srgb_to_linear(texel[2]), texel[3]};
+  answer.update(read.about);
+  return Answer{answer};
+}
+
+}  // namespace
+
+Operations picture_operations() {
+  const Params choice =
+      where_params() + what_params() +
+      Params{{.name = "plane", .type = Type::integer, .value = "N", .help = "this plane of a YCbCr image", .most = 2}};
+  return {
+      {.name = "image",
+       .summary = "Write a target or a texture, as it is after an event, to a PNG or an EXR",
+       .details = "With no event, this is the frame's final image: what was presented, else the last draw's target. An "
+                  "event may be "
+                  "in the middle of a pass. A PNG has 8 bits a channel and no gamma curve applied; an EXR has the "
+                  "exact values.",
+       .returns = "`file`, `width`, `height`, `range`, and the keys of `pixel` from `event` on",
+       .needs = Needs::device,
+       .params =
+           Params{{.name = "output",
+                   .type = Type::path,
+                   .value = "FILE",
+                   .help = "the .png or .exr to write",
+                   .required = true,
+                   .letter = 'o'},
+                  {"screenshot", Type::flag, "", "the picture that the program itself produced, without replay"},
+                  {"range", Type::text, "A,B", "the values that become black and white in a PNG"},
+                  {"opaque", Type::flag, "", "leave alpha out of a PNG, as is always done for a swapchain's image"}} +
+           choice,
+       .handler = write_image},
+      {.name = "pixel",
+       .summary = "Read one pixel of a target or a texture after an event",
+       .details =
+           "Normalised formats give 0 to 1, and sRGB formats the stored value. Depth and stencil are the first number.",
+       .returns = "`pixel`, `value` (four numbers), `linear` (for sRGB), `event`, `path`, `resource`, `format`, "
+                  "`aspect`, `mip`, `layer`, "
+                  "`sample`, `undefined` (the program had discarded the contents, or never written them)",
+       .needs = Needs::device,
+       .params = Params{{"at", Type::text, "X,Y", "a pixel, from the top left", true, true}} + choice,
+       .handler = read_pixel},
+  };
+}
+
+}  // namespace gpuwhy::ops
