@@ -28,9 +28,10 @@ file(GENERATE OUTPUT disguise_icd.json CONTENT [[{
 }
 ]])
 
-add_executable(disguise_test memory_test.cpp poison_test.cpp queue_test.cpp)
+add_executable(disguise_test known_leaks.cpp memory_test.cpp poison_test.cpp queue_test.cpp)
 target_link_libraries(disguise_test PRIVATE kit GTest::gtest_main GTest::gmock Threads::Threads)
 target_compile_definitions(disguise_test PRIVATE DISGUISE_MANIFEST="${CMAKE_CURRENT_BINARY_DIR}/disguise_icd.json")
 set_target_properties(disguise_test PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
+target_link_options(disguise_test PRIVATE -Wl,--export-dynamic-symbol=__lsan_default_suppressions)
 add_dependencies(disguise_test disguise)
 add_test(NAME disguise COMMAND disguise_test)
