@@ -42,7 +42,7 @@ if(GPUWHY_TESTS)
 endif()
 
 foreach(folder src/base src/image src/spirv src/journal src/vulkan/codec src/vulkan/state src/vulkan/transfer src/layer
-               src/capture src/import src/analysis src/replay src/launch src/ops src/cli demo tests/scenes
+               src/capture src/import src/analysis src/replay src/launch src/ops src/mcp src/cli demo tests/scenes
                tests/disguise tests/traps tests/features)
   if(EXISTS ${PROJECT_SOURCE_DIR}/${folder}/CMakeLists.txt)
     add_subdirectory(${folder})

@@ -1,13 +1,9 @@
 find_package(CLI11 2.3 REQUIRED)
 
-add_executable(gpuwhy
-  command_line.cpp
-  main.cpp
-  reference.cpp
-  render.cpp
-  render_capture.cpp
-  render_replay.cpp
-  text.cpp)
+file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+add_executable(gpuwhy ${sources})
+target_compile_options(gpuwhy PRIVATE -O1)
+target_link_libraries(gpuwhy PRIVATE $<TARGET_NAME_IF_EXISTS:gpuwhy_mcp>)
 target_link_libraries(gpuwhy PRIVATE gpuwhy_ops CLI11::CLI11)
 set_source_files_properties(command_line.cpp PROPERTIES COMPILE_DEFINITIONS GPUWHY_VERSION="${PROJECT_VERSION}")
 add_dependencies(gpuwhy VkLayer_gpuwhy)

@@ -3,7 +3,7 @@
 namespace gpuwhy::cli {
 
 void render(std::string_view verb, Json answer, Text& out) {
-  for (const auto group : {capture_renderers, replay_renderers}) {
+  for (const auto group : {analysis_renderers, capture_renderers, replay_renderers}) {
     if (const Renderers renderers = group(); renderers.contains(verb)) return renderers.at(verb)(answer, out);
   }
   out.outline(answer);

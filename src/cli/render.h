@@ -12,6 +12,7 @@ void render(std::string_view verb, Json answer, Text& out);
 // The answer is not const, so that a key which an imported or damaged file lacks reads as null.
 using Renderers = std::map<std::string_view, void (*)(Json& answer, Text& out)>;
 
+Renderers analysis_renderers();
 Renderers capture_renderers();
 Renderers replay_renderers();
 

@@ -43,6 +43,11 @@ class Importer {
         }
         return {};
       case Type::address: has_addresses_ = true; return writer_.add(Role::setup, bytes);
+      case Type::callstacks:
+      case Type::modules: return {};
+      case Type::structure_input: return writer_.add(Role::initial, bytes);
+      case Type::structure_address:
+      case Type::group_handles:
       case Type::layouts:
       case Type::linear_layouts:
       case Type::query_result: return writer_.add(Role::setup, bytes);

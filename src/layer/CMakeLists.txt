@@ -1,20 +1,5 @@
-add_library(VkLayer_gpuwhy MODULE
-  capturer.cpp
-  command_hooks.cpp
-  descriptor_hooks.cpp
-  device.cpp
-  entry.cpp
-  host_image_hooks.cpp
-  host_memory.cpp
-  instance.cpp
-  memory_hooks.cpp
-  object_hooks.cpp
-  queue_hooks.cpp
-  session.cpp
-  snapshot.cpp
-  submit_order.cpp
-  swapchain_hooks.cpp
-  trigger.cpp)
+file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+add_library(VkLayer_gpuwhy MODULE ${sources})
 target_link_libraries(VkLayer_gpuwhy PRIVATE gpuwhy_transfer gpuwhy_journal)
 # A guest in the user's program: it brings its own C++ runtime, shows one symbol, and stays loaded between instances so
 # that its counts go on.

@@ -43,6 +43,7 @@ void Capturer::expect(const Result<void>& result) {
 void Capturer::journal_recording(const CommandBuffer& commands) {
   if (std::exchange(journalled_generations_[commands.id], commands.generation) != commands.generation) {
     write(record::Recording{commands.id, commands.calls.bytes()});
+    if (commands.callstacks.size() > 0) write(record::Callstacks{commands.id, commands.callstacks.bytes()});
   }
 }
 

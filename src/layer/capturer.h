@@ -27,6 +27,8 @@ class Capturer : private vulkan::WriteListener {
     vulkan::record::write(record_, record);
     expect(journal_.append(record_.bytes()));
   }
+  // So that what has been captured outlives the program.
+  void flush() { expect(journal_.flush()); }
   void expect(const Result<void>& result);
   [[nodiscard]] const std::optional<Error>& error() const { return error_; }
 

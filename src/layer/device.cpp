@@ -50,6 +50,7 @@ CommandBuffer* CommandBuffer::of(VkCommandBuffer handle) {
 void CommandBuffer::restart() {
   ++generation;
   calls.clear();
+  callstacks.clear();
   followed.clear();
   retained.clear();
   host_events.clear();

@@ -43,6 +43,7 @@ struct CommandBuffer {
   ObjectId id;
   uint64_t generation = 0;  // rises with each new recording
   WireWriter calls;
+  WireWriter callstacks;                                  // only if they were asked for
   std::vector<size_t> followed;                           // where those calls start that change tracked state
   std::vector<std::shared_ptr<vulkan::Object>> retained;  // which the program may destroy once it has recorded
   std::vector<VkEvent> host_events;

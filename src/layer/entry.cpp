@@ -97,6 +97,7 @@ Hooks all_hooks() {
   add_host_image_hooks(hooks);
   add_memory_hooks(hooks);
   add_queue_hooks(hooks);
+  add_ray_hooks(hooks);
   add_swapchain_hooks(hooks);
   return hooks;
 }

@@ -42,6 +42,7 @@ void add_descriptor_hooks(Hooks& hooks);
 void add_host_image_hooks(Hooks& hooks);
 void add_memory_hooks(Hooks& hooks);
 void add_queue_hooks(Hooks& hooks);
+void add_ray_hooks(Hooks& hooks);
 void add_swapchain_hooks(Hooks& hooks);
 
 // Forwards a call of the host that changes objects, and tracks it if it succeeds.

@@ -1,15 +1,6 @@
+file(GLOB sources CONFIGURE_DEPENDS *.cpp)
 gpuwhy_library(ops
-  SOURCES
-    buffer_ops.cpp
-    capture_ops.cpp
-    doctor_ops.cpp
-    event_ops.cpp
-    forms.cpp
-    locate.cpp
-    object_ops.cpp
-    operation.cpp
-    picture_ops.cpp
-    replay_ops.cpp
-    table.cpp
-    workspace.cpp
-  USES gpuwhy_image_files gpuwhy_import gpuwhy_launch gpuwhy_replay gpuwhy_spirv)
+  SOURCES ${sources}
+  USES gpuwhy_image_files gpuwhy_import gpuwhy_launch gpuwhy_replay gpuwhy_spirv $<TARGET_NAME_IF_EXISTS:gpuwhy_analysis>)
+# Building JSON compiles in half the time like this, and runs no slower.
+target_compile_options(gpuwhy_ops PRIVATE -O1)

@@ -9,7 +9,7 @@ namespace {
 Operations make_table() {
   Operations all;
   for (const auto group : {capture_operations, event_operations, object_operations, replay_operations,
-                           picture_operations, buffer_operations, doctor_operations}) {
+                           picture_operations, buffer_operations, analysis_operations, doctor_operations}) {
     std::ranges::move(group(), std::back_inserter(all));
   }
   const Params file{{"file", Type::path, "FILE", "the capture to read", true, true}};

@@ -18,6 +18,7 @@ Operations object_operations();
 Operations replay_operations();
 Operations picture_operations();
 Operations buffer_operations();
+Operations analysis_operations();
 Operations doctor_operations();
 
 }  // namespace gpuwhy::ops

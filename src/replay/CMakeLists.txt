@@ -1,3 +1,4 @@
+file(GLOB sources CONFIGURE_DEPENDS *.cpp)
 gpuwhy_library(replay
-  SOURCES device.cpp features.cpp objects.cpp placement.cpp player.cpp read.cpp replayer.cpp setup.cpp verify.cpp
+  SOURCES ${sources}
   USES gpuwhy_capture gpuwhy_transfer)

@@ -87,7 +87,8 @@ void classify(const Suspect& suspect, Mismatch& mismatch) {
       return std::memcmp(&item.got[part * item.part_bytes], &other.at(part * item.part_bytes), item.part_bytes) == 0;
     };
     if (same_in(item.expected)) continue;
-    if (item.frame && !mismatch.first_pixel) mismatch.first_pixel = {static_cast<uint32_t>(part % item.width), static_cast<uint32_t>(part / item.width)};
+    if (item.frame && !mismatch.first_pixel)
+      mismatch.first_pixel = {static_cast<uint32_t>(part % item.width), static_cast<uint32_t>(part / item.width)};
     ++(item.discarded               ? mismatch.undefined
        : !same_in(suspect.repeated) ? mismatch.unstable
        : !same_in(suspect.refilled) ? mismatch.undefined

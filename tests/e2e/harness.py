@@ -3,6 +3,7 @@
 import json
 import os
 import subprocess
+import time
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -31,12 +32,22 @@ def program(name):
     return [SCENES_PROGRAM, name, "--frames", "8", *sizes]
 
 
-def gpuwhy(*args, status=0):
+def gpuwhy(*args, status=0, **how):
     """Runs gpuwhy and returns the finished process, having checked its exit status unless `status` is None."""
     command = [str(part) for part in (BUILD / "bin/gpuwhy", *args)]
-    done = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, text=True, timeout=300)
+    done = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, text=True, timeout=300, **how)
     assert status is None or done.returncode == status, f"{command}: {done.returncode}\n{done.stdout}{done.stderr}"
     return done
+
+
+def refusal(*args, **how):
+    """The one line with which gpuwhy refuses: a cause, then a next step."""
+    done = gpuwhy(*args, status=2, **how)
+    assert done.stdout == ""
+    line = done.stderr.splitlines()[-1]
+    assert line.startswith("gpuwhy: ")
+    assert "; " in line
+    return line
 
 
 def gpuwhy_json(verb, *args, status=0):
@@ -44,6 +55,14 @@ def gpuwhy_json(verb, *args, status=0):
         pytest.fail(f"{constant} is not JSON")
 
     return json.loads(gpuwhy(verb, "--json", *args, status=status).stdout, parse_constant=refuse)
+
+
+def wait_until(condition):
+    """For what another process will do. The limit only keeps a failure from hanging the tests."""
+    deadline = time.monotonic() + 120
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.02)
 
 
 def color(red, green, blue, alpha=255):

@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from harness import PRESENTING, SCENES, Capture, F, color, gpuwhy, program
+from harness import PRESENTING, SCENES, Capture, F, color, gpuwhy, program, wait_until
 
 
 def assert_verified(capture):
@@ -77,5 +77,6 @@ def test_program_still_gets_its_own_answer_after_a_capture(tmp_path, name):
     start = "--frame" if name in PRESENTING else "--submit"
     wrapper = ["sh", "-c", '"$@"; echo $? > "$0"', verdict]
     gpuwhy("capture", "-o", capture.path, start, F, "--keep-running", "--", *wrapper, *program(name))
+    wait_until(lambda: verdict.exists() and verdict.read_text())
     assert verdict.read_text() == "0\n"
     assert_verified(capture)

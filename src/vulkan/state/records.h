@@ -35,6 +35,11 @@ enum class Type : uint8_t {
   produced_texels = 21,
   buffer_hashes = 22,
   image_hashes = 23,
+  callstacks = 24,
+  modules = 25,
+  structure_address = 26,
+  group_handles = 27,
+  structure_input = 28,
 };
 
 #define GPUWHY_FIELDS(...)            \
@@ -184,6 +189,14 @@ struct Recording {
   GPUWHY_FIELDS(command_buffer, calls)
 };
 
+// Where the program recorded the commands of the Recording before this.
+struct Callstacks {
+  static constexpr Type type = Type::callstacks;
+  ObjectId command_buffer{};
+  ByteView stacks;
+  GPUWHY_FIELDS(command_buffer, stacks)
+};
+
 // One batch of a submit. Batches are journalled in an order in which they can run.
 struct Execute {
   static constexpr Type type = Type::execute;
@@ -212,8 +225,6 @@ struct BufferHashes {
   GPUWHY_FIELDS(buffer, offset, size, hashes)
 };
 using ImageHashes = Texels<Type::image_hashes>;
-
-#undef GPUWHY_FIELDS
 
 // One 8-byte hash for each 4 KiB, so that one undefined part of a resource does not excuse the rest.
 inline constexpr uint64_t hashed_block_bytes = 4096;
