@@ -5,11 +5,13 @@ import re
 import subprocess
 
 import pytest
+from disguise import PROFILES, disguised
 from harness import BUILD, ROOT, F
 from test_scenes_alone import VALIDATION
 
 TRAPS_PROGRAM = BUILD / "tests/traps/traps"
 TRAPS = sorted(re.findall(r"^void (\w+)\(", (ROOT / "tests/traps/traps.h").read_text(), re.MULTILINE))
+MESSAGE_ID = re.compile(r"^Validation [\w ]+: \[ (\S+) \]", re.MULTILINE)
 
 # What the validation layer says of the scenes that are wrong on purpose.
 MISTAKES = {
@@ -26,17 +28,19 @@ MISTAKES = {
 def run(name, **environment):
     # A scene checks its last frame, so this ends it on the one that the other tests capture.
     command = [TRAPS_PROGRAM, name, "--frames", str(F + 1)]
-    done = subprocess.run(command, env=os.environ | environment, capture_output=True, text=True, timeout=120)
+    done = subprocess.run(command, env=os.environ | environment, capture_output=True, text=True, timeout=30)
     assert done.returncode == 0, done.stderr
     return done
 
 
+@pytest.mark.parametrize("profile", [None, *PROFILES])
 @pytest.mark.parametrize("name", TRAPS)
-def test_is_valid_vulkan_and_gets_its_own_answer(name):
-    done = run(name, **VALIDATION)
+def test_is_valid_vulkan_and_gets_its_own_answer(name, profile):
+    done = run(name, **VALIDATION, **(disguised(profile) if profile else {}))
+    assert "disguise: " not in done.stderr
     assert 'Inserted device layer "VK_LAYER_KHRONOS_validation"' in done.stderr
     if name in MISTAKES:
-        assert set(re.findall(r"^Validation \w+: \[ (\S+) \]", done.stdout, re.MULTILINE)) == MISTAKES[name]
+        assert set(MESSAGE_ID.findall(done.stdout)) == MISTAKES[name]
     else:
         assert done.stdout == ""
 

@@ -97,7 +97,7 @@ void aliases(uint32_t frames) {
   VkDeviceMemory texels = allocate(stage, all, Memory::device);
   for (const Image& image : images) check(vkBindImageMemory(stage.device, image.handle, texels, 0));
 
-  VkBuffer tail = stage.bare_buffer("Tail", 256, buffer_transfers);
+  VkBuffer tail = stage.bare_buffer("Tail", 4096, buffer_transfers);  // an offset that suits other devices too
   const VkDeviceSize half = round_up(stage.needs_of(tail).size, stage.needs_of(tail).alignment);
   VkBuffer whole = stage.bare_buffer("Whole", 2 * half, buffer_transfers);
   VkDeviceMemory words = allocate(stage, stage.needs_of(whole), Memory::device);
@@ -129,15 +129,18 @@ void aliases(uint32_t frames) {
   stage.expect_result({f, 100 + f, 150 + f, 500 + f, 501 + f});
 }
 
-// "Scratch image" and the buffer "Kept" share their memory, and between frames only Kept holds anything: 700+f in every
-// word, of which the first goes to Result[0]. The image takes over and gives Result[1] = 100+f, and then Kept does
-// again.
+// "Scratch image" and the buffer "Kept" share their memory, if the device has a type for both. Between frames only Kept
+// holds anything: 700+f in every word, of which the first goes to Result[0]. The image takes over and gives
+// Result[1] = 100+f, and then Kept does again.
 void alias_buffer(uint32_t frames) {
   Stage stage(frames);
   VkBuffer buffer = stage.bare_buffer("Kept", 4096, buffer_transfers);
   const Image image = stage.bare_image({.name = "Scratch image", .extent = {32, 32, 1}, .usage = image_transfers});
-  VkDeviceMemory memory = allocate(stage, either(stage.needs_of(buffer), stage.needs_of(image)), Memory::device);
+  const VkMemoryRequirements both = either(stage.needs_of(buffer), stage.needs_of(image));
+  const bool shared = stage.memory_type(both.memoryTypeBits, VK_MEMORY_PROPERTY_DEVICE_LOCAL_BIT).has_value();
+  VkDeviceMemory memory = allocate(stage, shared ? both : stage.needs_of(buffer), Memory::device);
   check(vkBindBufferMemory(stage.device, buffer, memory, 0));
+  if (!shared) memory = allocate(stage, stage.needs_of(image), Memory::device);
   check(vkBindImageMemory(stage.device, image.handle, memory, 0));
   stage.step([&](VkCommandBuffer cmd) { vkCmdFillBuffer(cmd, buffer, 0, VK_WHOLE_SIZE, 700); });
   stage.play([&](uint32_t f) {
