@@ -94,6 +94,7 @@ AFTER_DRAW = [
     ("fragments", "Bounded", [(100, 0, 100), (0, 100 + F, 0), BLACK]),
     ("garbage", "Drawn", [(70, F, 0), BLACK]),
     ("garbage", "Discarded", [(70, F, 0), BLACK]),
+    ("garbage_parts", "Drawn", [(75, F, 0), BLACK]),
     ("handles", "Life 1", [(50, F, 0), (100, F, 0), BLACK]),
     ("handles", "Twin", [(50, F, 0), (100, F, 0), (150, F, 0), (0, 40, F)]),
     ("indirect", "Fixed", [(10, F, 0), (20, F, 0), BLACK]),
@@ -167,6 +168,9 @@ def test_result_at_the_end(trapped, name):
     "name", but(DEVICE_BOUND, UNVERIFIED | {"families": OWNER, "foreign": OWNER, "undefined": UNDEFINED_LOAD})
 )
 def test_from_one_disguise_to_the_other(tmp_path, monkeypatch, name, captured_on, replayed_on):
+    if (name, captured_on) == ("alias_buffer", "amber"):
+        pytest.skip("amber has no device memory that holds both buffers and tiled images")
+
     # The validation layer lies under ours, so it judges the snapshot's own calls. Later it judges the cut passes: its
     # messages would go to standard output, and spoil the JSON.
     def wear(profile):

@@ -34,7 +34,7 @@ def run(name, **environment):
 
 
 @pytest.mark.parametrize("profile", [None, *PROFILES])
-@pytest.mark.parametrize("name", TRAPS)
+@pytest.mark.parametrize("name", [name for name in TRAPS if name != "garbage_parts"])
 def test_is_valid_vulkan_and_gets_its_own_answer(name, profile):
     done = run(name, **VALIDATION, **(disguised(profile) if profile else {}))
     assert "disguise: " not in done.stderr
@@ -43,6 +43,11 @@ def test_is_valid_vulkan_and_gets_its_own_answer(name, profile):
         assert set(MESSAGE_ID.findall(done.stdout)) == MISTAKES[name]
     else:
         assert done.stdout == ""
+
+
+def test_garbage_in_libraries_gets_its_own_answer():
+    # Without the validation layer, which follows those pointers itself and crashes.
+    run("garbage_parts")
 
 
 def test_the_driver_does_reuse_handles():

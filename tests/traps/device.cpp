@@ -1,7 +1,8 @@
 // The kit asks for one queue and few features. The linker sends its vkCreateDevice here, which asks for up to two
 // queues of every family and for those features of the scenes that the device has.
 #include <algorithm>
-#include <cstring>
+#include <string_view>
+#include <utility>
 
 #include "stage.h"
 
@@ -22,12 +23,19 @@ VkResult __wrap_vkCreateDevice(VkPhysicalDevice physical, const VkDeviceCreateIn
   VkPhysicalDeviceDynamicRenderingLocalReadFeatures local_read{
       .sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_DYNAMIC_RENDERING_LOCAL_READ_FEATURES,
       .dynamicRenderingLocalRead = VK_TRUE};
-  const bool remaps = std::ranges::any_of(
-      std::span(asked->ppEnabledExtensionNames, asked->enabledExtensionCount),
-      [](const char* name) { return std::strcmp(name, VK_KHR_DYNAMIC_RENDERING_LOCAL_READ_EXTENSION_NAME) == 0; });
+  VkPhysicalDeviceGraphicsPipelineLibraryFeaturesEXT libraries{
+      .sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_GRAPHICS_PIPELINE_LIBRARY_FEATURES_EXT,
+      .graphicsPipelineLibrary = VK_TRUE};
+  void* of_extensions = nullptr;
+  for (const std::string_view name : std::span(asked->ppEnabledExtensionNames, asked->enabledExtensionCount)) {
+    if (name == VK_KHR_DYNAMIC_RENDERING_LOCAL_READ_EXTENSION_NAME)
+      local_read.pNext = std::exchange(of_extensions, &local_read);
+    if (name == VK_EXT_GRAPHICS_PIPELINE_LIBRARY_EXTENSION_NAME)
+      libraries.pNext = std::exchange(of_extensions, &libraries);
+  }
   VkPhysicalDeviceVulkan13Features features13{
       .sType = has13.sType,
-      .pNext = remaps ? &local_read : nullptr,
+      .pNext = of_extensions,
       .inlineUniformBlock = VK_TRUE,
       .descriptorBindingInlineUniformBlockUpdateAfterBind = has13.descriptorBindingInlineUniformBlockUpdateAfterBind,
       .synchronization2 = VK_TRUE,

@@ -171,6 +171,50 @@ void garbage(uint32_t frames) {
   stage.expect_columns({{70, stage.last, 0}, {}});
 }
 
+// A pipeline is linked from four libraries, each made with garbage for the state of the other three.
+// "Drawn" fills column 0 with 75, f, 0.
+void garbage_parts(uint32_t frames) {
+  Stage stage(frames, {VK_KHR_PIPELINE_LIBRARY_EXTENSION_NAME, VK_EXT_GRAPHICS_PIPELINE_LIBRARY_EXTENSION_NAME});
+  if (!stage.has(VK_EXT_GRAPHICS_PIPELINE_LIBRARY_EXTENSION_NAME)) die("the device lacks pipeline libraries");
+  RawPipeline raw(stage, {});
+  const VkGraphicsPipelineCreateInfo whole = raw.info;
+  constexpr VkFlags fetch = VK_GRAPHICS_PIPELINE_LIBRARY_VERTEX_INPUT_INTERFACE_BIT_EXT;
+  constexpr VkFlags vertex = VK_GRAPHICS_PIPELINE_LIBRARY_PRE_RASTERIZATION_SHADERS_BIT_EXT;
+  constexpr VkFlags fragment = VK_GRAPHICS_PIPELINE_LIBRARY_FRAGMENT_SHADER_BIT_EXT;
+  constexpr VkFlags output = VK_GRAPHICS_PIPELINE_LIBRARY_FRAGMENT_OUTPUT_INTERFACE_BIT_EXT;
+  std::vector<VkPipeline> parts;
+  for (const VkFlags part : {fetch, vertex, fragment, output}) {
+    const auto only_for = [&](VkFlags owners, auto& pointer) {
+      if (!(owners & part)) pointer = junk;
+    };
+    const VkGraphicsPipelineLibraryCreateInfoEXT which{VK_STRUCTURE_TYPE_GRAPHICS_PIPELINE_LIBRARY_CREATE_INFO_EXT,
+                                                       nullptr, part};
+    VkGraphicsPipelineCreateInfo& info = raw.info = whole;
+    info.pNext = &which;
+    info.flags = VK_PIPELINE_CREATE_LIBRARY_BIT_KHR;
+    info.stageCount = part & (vertex | fragment) ? 1 : 0;
+    info.pStages = &raw.stages[part == fragment ? 1 : 0];
+    only_for(vertex | fragment, info.pStages);
+    only_for(fetch, info.pVertexInputState);
+    only_for(fetch, info.pInputAssemblyState);
+    only_for(vertex, info.pTessellationState);
+    only_for(vertex, info.pViewportState);
+    only_for(vertex, info.pRasterizationState);
+    only_for(fragment | output, info.pMultisampleState);
+    only_for(fragment, info.pDepthStencilState);
+    only_for(output, info.pColorBlendState);
+    parts.push_back(raw.create(stage).handle);
+  }
+  const VkPipelineLibraryCreateInfoKHR list{VK_STRUCTURE_TYPE_PIPELINE_LIBRARY_CREATE_INFO_KHR, nullptr, count(parts),
+                                            parts.data()};
+  raw.info = {.sType = whole.sType, .pNext = &list, .layout = whole.layout, .renderPass = whole.renderPass};
+  const Pipeline linked = raw.create(stage);
+  stage.play([&](uint32_t f) {
+    stage.render([&](VkCommandBuffer cmd) { stage.paint(cmd, "Drawn", linked, {columns(0), floats({75, f, 0})}); });
+  });
+  stage.expect_columns({{75, stage.last, 0}, {}});
+}
+
 // Column n is 60(n+1), f, 0, through a command buffer and a set that then end: with their pools' reset ("Reset"), by
 // being freed ("Freed"), or with their pools ("Destroyed"). Each pool has room for one set.
 void pools(uint32_t frames) {

@@ -32,6 +32,7 @@ void noncoherent(uint32_t frames);
 // objects.cpp
 void descriptors(uint32_t frames);
 void garbage(uint32_t frames);
+void garbage_parts(uint32_t frames);
 void handles(uint32_t frames);
 void pools(uint32_t frames);
 
