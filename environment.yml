@@ -34,6 +34,7 @@ dependencies:
   - pytest=9
   - numpy=2
   - pillow=12
+  - mcp=1.28  # the official client, against which the server is tested
   - clang-tools=22.1
   - clang-22=22.1  # only for its built-in headers, without which clang-tidy cannot parse
   - ruff=0.16
