@@ -45,7 +45,7 @@ class Importer {
       case Type::address: has_addresses_ = true; return writer_.add(Role::setup, bytes);
       case Type::callstacks:
       case Type::modules: return {};
-      case Type::structure_input: return writer_.add(Role::initial, bytes);
+      case Type::initial_structure: return with_bulk<record::InitialStructure>(Role::initial, bytes);
       case Type::structure_address:
       case Type::group_handles:
       case Type::layouts:

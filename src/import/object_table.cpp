@@ -31,6 +31,12 @@ std::string stage_name(VkShaderStageFlagBits stage) {
     case VK_SHADER_STAGE_COMPUTE_BIT: return "compute";
     case VK_SHADER_STAGE_TASK_BIT_EXT: return "task";
     case VK_SHADER_STAGE_MESH_BIT_EXT: return "mesh";
+    case VK_SHADER_STAGE_RAYGEN_BIT_KHR: return "raygen";
+    case VK_SHADER_STAGE_ANY_HIT_BIT_KHR: return "any_hit";
+    case VK_SHADER_STAGE_CLOSEST_HIT_BIT_KHR: return "closest_hit";
+    case VK_SHADER_STAGE_MISS_BIT_KHR: return "miss";
+    case VK_SHADER_STAGE_INTERSECTION_BIT_KHR: return "intersection";
+    case VK_SHADER_STAGE_CALLABLE_BIT_KHR: return "callable";
     default: return "";
   }
 }
@@ -38,6 +44,8 @@ std::string stage_name(VkShaderStageFlagBits stage) {
 Json properties_of(const Graph& graph, ObjectId id) {
   if (const auto* buffer = graph.find<Buffer>(id)) return {{"size", buffer->size}};
   if (const auto* memory = graph.find<Memory>(id)) return {{"size", memory->size}};
+  if (const auto* structure = graph.find<AccelerationStructure>(id))
+    return {{"buffer", structure->buffer}, {"offset", structure->offset}, {"size", structure->size}};
   if (const auto* view = graph.find<ImageView>(id)) {
     return {{"image", view->image},
             {"format", image::format_name(view->format)},
@@ -99,7 +107,7 @@ Result<void> ObjectTable::add_shaders(CallRef creation, ObjectId id) {
     } else {
       shader.code = TRY(writer_.add_chunk(use.code));
     }
-    stages[use.stage] = shader;
+    stages.emplace(use.stage, shader);
   }
   if (stages.empty()) return {};
   TRY(add_program(static_cast<int64_t>(id), stages));

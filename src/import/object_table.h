@@ -33,7 +33,7 @@ class ObjectTable {
   [[nodiscard]] Json memory_summary() const;
 
  private:
-  using Stages = std::map<VkShaderStageFlagBits, capture::Shader>;
+  using Stages = std::multimap<VkShaderStageFlagBits, capture::Shader>;  // rays may have many of one stage
 
   Result<void> add_shaders(vulkan::CallRef creation, vulkan::ObjectId id);
   Result<void> add_program(int64_t program, const Stages& stages);

@@ -119,7 +119,7 @@ Result<void> VulkanEvents::command(CallRef call, ByteView payload, Execution& ex
     case Kind::marker: return label(call, event, payload);
     case Kind::pass: event.kind = Kind::other; break;
     case Kind::draw: event.program = TRY(program_of(graphics_)); break;
-    case Kind::dispatch: event.program = TRY(program_of(compute_)); break;
+    case Kind::dispatch: event.program = TRY(program_of(traces_rays(call.call()) ? rays_ : compute_)); break;
     case Kind::copy:
     case Kind::clear:
       if (pass == nullptr) event.targets = TRY(written_image(call, execution));
@@ -136,7 +136,10 @@ Result<void> VulkanEvents::command(CallRef call, ByteView payload, Execution& ex
 
 void VulkanEvents::bind(CallRef call) {
   if (const auto* pipeline = call.as<args::vkCmdBindPipeline>()) {
-    Bound& bound = pipeline->pipelineBindPoint == VK_PIPELINE_BIND_POINT_COMPUTE ? compute_ : graphics_;
+    const VkPipelineBindPoint point = pipeline->pipelineBindPoint;
+    Bound& bound = point == VK_PIPELINE_BIND_POINT_COMPUTE           ? compute_
+                   : point == VK_PIPELINE_BIND_POINT_RAY_TRACING_KHR ? rays_
+                                                                     : graphics_;
     bound = {.program = static_cast<int64_t>(id_in(pipeline->pipeline))};
   } else if (const auto* shaders = call.as<args::vkCmdBindShadersEXT>()) {
     for (uint32_t index = 0; index < shaders->stageCount; ++index) {

@@ -51,6 +51,7 @@ class VulkanEvents {
   int64_t pass_ = 0;
   Bound graphics_;
   Bound compute_;
+  Bound rays_;
   WireWriter payload_;
 };
 

@@ -2,6 +2,7 @@
 
 #include "layer/session.h"
 #include "layer/snapshot.h"
+#include "vulkan/state/builds.h"
 
 namespace gpuwhy::layer {
 
@@ -11,7 +12,8 @@ Capturer::Capturer(Device& device, Path path, journal::Writer journal, File base
     : device_(device),
       path_(std::move(path)),
       journal_(std::move(journal)),
-      host_memory_(device, *this, std::move(baseline)) {}
+      host_memory_(device, *this, std::move(baseline)),
+      kept_(device.gpu) {}
 
 Capturer::~Capturer() {
   // A fence behind a batch that is still held cannot be destroyed, so it is left to the device.
@@ -31,6 +33,7 @@ Result<std::unique_ptr<Capturer>> Capturer::begin(Device& device, uint64_t numbe
   std::unique_ptr<Capturer> capturer(new Capturer(device, path, std::move(journal), std::move(baseline)));
   capturer->transfer_ = TRY(Transfer::create(device.gpu));
   capturer->unread_ = TRY(take_snapshot(device, *capturer, number));
+  for (const auto* structure : built_structures(device.graph)) capturer->note_private_bytes(structure);
   capturer->write(record::Begin{});
   if (capturer->error_) return std::unexpected(*capturer->error_);
   return capturer;
@@ -56,6 +59,7 @@ void Capturer::execute(const std::vector<SubmittedBatch>& batches) {
   for (const SubmittedBatch& batch : batches) {
     device_.follow(batch, [&](CallRef call, const Execution& execution) {
       report_writes(call, device_.graph, execution, *this);
+      note_private_bytes(call);
       runs_shaders = runs_shaders || is_draw(call.call()) || is_dispatch(call.call());
       if (const AttachedImage target = is_draw(call.call()) ? execution.first_color() : AttachedImage{}; target.image) {
         last_target_ = target.image->id;
@@ -67,6 +71,37 @@ void Capturer::execute(const std::vector<SubmittedBatch>& batches) {
   if (!runs_shaders || !device_.graph.uses_addresses()) return;
   for (Buffer* buffer : device_.graph.all<Buffer>()) {
     if (buffer->alive && buffer->address != 0) buffer_written(*buffer, {0, buffer->size});
+  }
+}
+
+void Capturer::note_private_bytes(const AccelerationStructure* structure) {
+  const auto* buffer = structure != nullptr ? device_.graph.find<Buffer>(structure->buffer) : nullptr;
+  if (buffer == nullptr) return;
+  private_bytes_[buffer->memory].add(buffer->range(structure->offset, structure->size).shifted(buffer->memory_offset));
+}
+
+void Capturer::note_private_bytes(CallRef call) {
+  const Graph& graph = device_.graph;
+  const auto from_address = [&](uint64_t address, uint64_t size) {
+    for (const Buffer* buffer : graph.buffers_at(address))
+      private_bytes_[buffer->memory].add(buffer->range(address - buffer->address, size).shifted(buffer->memory_offset));
+  };
+  if (const auto* copy = call.as<args::vkCmdCopyAccelerationStructureKHR>()) {
+    note_private_bytes(graph.find<AccelerationStructure>(copy->pInfo->dst));
+  } else if (const auto* restore = call.as<args::vkCmdCopyMemoryToAccelerationStructureKHR>()) {
+    note_private_bytes(graph.find<AccelerationStructure>(restore->pInfo->dst));
+  } else if (const auto* save = call.as<args::vkCmdCopyAccelerationStructureToMemoryKHR>()) {
+    from_address(save->pInfo->dst.deviceAddress, VK_WHOLE_SIZE);
+  } else if (const auto* flat = call.as<BuildCall>()) {
+    Arena arena;
+    const std::optional<BuildCall> build = unflattened(*flat, arena);
+    for (uint32_t index = 0; build && index < build->infoCount; ++index) {
+      const auto& info = build->pInfos[index];
+      const auto sizes = build_sizes(device_.next, device_.gpu.device, *build, index);
+      note_private_bytes(graph.find<AccelerationStructure>(info.dstAccelerationStructure));
+      const bool updates = info.mode == VK_BUILD_ACCELERATION_STRUCTURE_MODE_UPDATE_KHR;
+      from_address(info.scratchData.deviceAddress, updates ? sizes.updateScratchSize : sizes.buildScratchSize);
+    }
   }
 }
 
@@ -129,9 +164,11 @@ void Capturer::end_submits() {
 }
 
 Result<void> Capturer::journal_hashes() {
-  for (const auto& [id, ranges] : written_buffers_) {
+  for (auto& [id, ranges] : written_buffers_) {
     const auto* buffer = device_.graph.find<Buffer>(id);
     if (buffer == nullptr || !device_.graph.is_backed(*buffer)) continue;
+    for (const ByteRange range : private_bytes_[buffer->memory].within(buffer->in_memory()))
+      ranges.remove(range.shifted(0 - buffer->memory_offset));
     for (const ByteRange range : ranges.within()) {
       TRY(transfer_->read(buffer->as<VkBuffer>(), range,
                           [this, buffer](uint64_t offset, ByteView bytes) -> Result<void> {

@@ -35,6 +35,9 @@ class Capturer : private vulkan::WriteListener {
   HostMemory& host_memory() { return host_memory_; }
   vulkan::Transfer& transfer() { return *transfer_; }
 
+  // For what must not be destroyed while the capture lasts.
+  void at_end(std::function<void()> destroy) { kept_.on_clear(std::move(destroy)); }
+
   // Returns which of the capture's submit calls this is.
   uint64_t count_submit() { return submits_++; }
   [[nodiscard]] uint64_t submits() const { return submits_; }
@@ -64,6 +67,8 @@ class Capturer : private vulkan::WriteListener {
 
   void buffer_written(vulkan::Buffer& buffer, ByteRange range) override;
   void image_written(vulkan::Image& image, const VkImageSubresourceRange& range) override;
+  void note_private_bytes(const vulkan::AccelerationStructure* structure);
+  void note_private_bytes(CallRef call);
   Result<void> journal_hashes();
 
   Device& device_;
@@ -73,6 +78,7 @@ class Capturer : private vulkan::WriteListener {
   std::optional<Error> error_;
   bool finished_ = false;
   HostMemory host_memory_;
+  vulkan::Owner kept_;
   std::unique_ptr<vulkan::Transfer> transfer_;
 
   uint64_t submits_ = 0;
@@ -82,6 +88,7 @@ class Capturer : private vulkan::WriteListener {
   std::unordered_set<ObjectId> unread_;
   std::map<ObjectId, RangeSet> written_buffers_;
   std::map<ObjectId, std::set<vulkan::Subresource>> written_images_;
+  std::map<ObjectId, RangeSet> private_bytes_;  // by memory: what a driver may fill differently each time
   ObjectId last_target_{};
   vulkan::Subresource last_target_at_;
 };

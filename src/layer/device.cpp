@@ -117,6 +117,11 @@ Device& Device::add(Instance& instance, VkPhysicalDevice physical, VkDevice hand
 void Device::add_queues(const VkDeviceCreateInfo& info) {
   const auto families =
       enumerate<VkQueueFamilyProperties>(instance.next.vkGetPhysicalDeviceQueueFamilyProperties, physical);
+  // We borrow the queue that can do most: samples are read by drawing, and acceleration structures need compute.
+  const auto rank = [&](uint32_t family) {
+    const VkQueueFlags flags = families[family].queueFlags;
+    return std::pair(flags & VK_QUEUE_GRAPHICS_BIT, flags & VK_QUEUE_COMPUTE_BIT);
+  };
   for (const VkDeviceQueueCreateInfo& family : items(info.pQueueCreateInfos, info.queueCreateInfoCount)) {
     for (uint32_t index = 0;
          index < family.queueCount && family.flags == 0 && family.queueFamilyIndex < families.size(); ++index) {
@@ -129,11 +134,10 @@ void Device::add_queues(const VkDeviceCreateInfo& info) {
       handles.insert(VK_OBJECT_TYPE_QUEUE, handle_value(queue.handle),
                      {&graph.add(queue.id, VK_OBJECT_TYPE_QUEUE), queue.id});
 
-      const bool draws = (families[queue.family].queueFlags & VK_QUEUE_GRAPHICS_BIT) != 0;
-      if (gpu.queue == VK_NULL_HANDLE || (draws && !gpu.can_draw)) {
+      if (gpu.queue == VK_NULL_HANDLE || rank(queue.family) > rank(gpu.family)) {
         gpu.queue = queue.handle;
         gpu.family = queue.family;
-        gpu.can_draw = draws;
+        gpu.can_draw = (families[queue.family].queueFlags & VK_QUEUE_GRAPHICS_BIT) != 0;
       }
     }
   }
@@ -240,6 +244,7 @@ void Device::end(Object& object) {
     case VK_OBJECT_TYPE_DEVICE_MEMORY: mappings.erase(object.id); break;
     case VK_OBJECT_TYPE_SEMAPHORE: order.forget(object.id); break;
     case VK_OBJECT_TYPE_SWAPCHAIN_KHR: swapchain_images.erase(object.id); break;
+    case VK_OBJECT_TYPE_PIPELINE: group_handles.erase(object.id); break;
     case VK_OBJECT_TYPE_IMAGE: acquired.erase(object.id); break;
     default: break;
   }

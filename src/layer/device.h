@@ -2,6 +2,7 @@
 
 #include <vulkan/vk_layer.h>
 
+#include <map>
 #include <set>
 #include <unordered_set>
 
@@ -58,6 +59,12 @@ struct Mapping {
   uint8_t* base = nullptr;
   ByteRange shown;        // to the program
   bool imported = false;  // from the program's own memory, and so reachable without mapping
+};
+
+// What the driver can put at the same device address again at replay, if we ask it to when the object is created.
+struct Repeatable {
+  bool buffers = false;
+  bool structures = false;
 };
 
 // Answers the encoder from a device's live handles, without a lock.
@@ -127,6 +134,7 @@ struct Device {
   vulkan::DeviceFunctions next{};
   vulkan::Gpu gpu;  // with the queue that we borrow
   Bytes creation;
+  Repeatable repeatable;
   std::vector<std::unique_ptr<Queue>> queues;
   HandleTable<vulkan::Object, 16> handles;
 
@@ -140,6 +148,7 @@ struct Device {
   std::unordered_map<ObjectId, Mapping> mappings;
   std::unordered_map<ObjectId, std::vector<ObjectId>> swapchain_images;  // by index
   std::unordered_set<ObjectId> acquired;                                 // swapchain images that we may touch
+  std::map<ObjectId, std::map<uint32_t, Bytes>> group_handles;           // by pipeline and group
   std::unique_ptr<Capturer> capturer;                                    // while capturing
   uint32_t postponements = 0;
 

@@ -2,6 +2,7 @@
 
 #include <vulkan/vk_layer.h>
 
+#include "layer/addresses.h"
 #include "layer/device.h"
 #include "layer/session.h"
 #include "layer/trigger.h"
@@ -85,11 +86,22 @@ VkResult create_device(VkPhysicalDevice physical, const VkDeviceCreateInfo* info
     Instance& instance = Instance::of(physical);
     const auto create =
         reinterpret_cast<PFN_vkCreateDevice>(next.pfnNextGetInstanceProcAddr(instance.handle, "vkCreateDevice"));
-    if (const VkResult result = create(physical, info, allocator, handle); result != VK_SUCCESS) return result;
+    // The program's structures follow the loader's, which are there for layers to change.
+    VkDeviceCreateInfo changed = *info;
+    const void** own_chain = &changed.pNext;
+    while (*own_chain != nullptr && static_cast<const VkBaseInStructure*>(*own_chain)->sType == tag)
+      own_chain = &writable(static_cast<const VkLayerDeviceCreateInfo*>(*own_chain))->pNext;
+    const void* const unchanged = *own_chain;
+    Arena arena;
+    const Repeatable repeatable = enable_repeatable(instance, physical, *own_chain, arena);
+    const VkResult result = create(physical, &changed, allocator, handle);
+    *own_chain = unchanged;
+    if (result != VK_SUCCESS) return result;
 
     Session::get().count_device();
     Device& device = Device::add(instance, physical, *handle, *info, next.pfnNextGetDeviceProcAddr,
                                  callback->u.pfnSetDeviceLoaderData);
+    device.repeatable = repeatable;
     begin_if_due(device, journal::Unit::frame, Session::get().frames());
     return VK_SUCCESS;
   });
@@ -116,6 +128,33 @@ void hide_sparse(VkPhysicalDeviceFeatures& features) {
   features.sparseResidency8Samples = features.sparseResidency16Samples = VK_FALSE;
 }
 
+template <class Features, class... Members>
+void hide(VkPhysicalDeviceFeatures2& all, VkStructureType tag, Members Features::*... members) {
+  if (Features* features = writable(find_in_chain<Features>(all.pNext, tag))) ((features->*members = VK_FALSE), ...);
+}
+
+// Replay has no protected memory and no builds on the host. It must know what a build or a trace reads when it records
+// it. Capture-replay is ours.
+void hide_unreplayed(VkPhysicalDeviceFeatures2& all) {
+  using Structures = VkPhysicalDeviceAccelerationStructureFeaturesKHR;
+  using Rays = VkPhysicalDeviceRayTracingPipelineFeaturesKHR;
+  hide(all, VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_1_1_FEATURES, &VkPhysicalDeviceVulkan11Features::protectedMemory);
+  hide(all, VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_PROTECTED_MEMORY_FEATURES,
+       &VkPhysicalDeviceProtectedMemoryFeatures::protectedMemory);
+  hide(all, VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_1_2_FEATURES,
+       &VkPhysicalDeviceVulkan12Features::bufferDeviceAddressCaptureReplay);
+  hide(all, VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_BUFFER_DEVICE_ADDRESS_FEATURES,
+       &VkPhysicalDeviceBufferDeviceAddressFeatures::bufferDeviceAddressCaptureReplay);
+  hide(all, VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_ACCELERATION_STRUCTURE_FEATURES_KHR,
+       &Structures::accelerationStructureCaptureReplay, &Structures::accelerationStructureHostCommands,
+       &Structures::accelerationStructureIndirectBuild);
+  hide(all, VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_RAY_TRACING_PIPELINE_FEATURES_KHR,
+       &Rays::rayTracingPipelineShaderGroupHandleCaptureReplay,
+       &Rays::rayTracingPipelineShaderGroupHandleCaptureReplayMixed);
+  hide(all, VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_RAY_TRACING_MAINTENANCE_1_FEATURES_KHR,
+       &VkPhysicalDeviceRayTracingMaintenance1FeaturesKHR::rayTracingPipelineTraceRaysIndirect2);
+}
+
 void get_features(VkPhysicalDevice physical, VkPhysicalDeviceFeatures* features) {
   Instance::of(physical).next.vkGetPhysicalDeviceFeatures(physical, features);
   hide_sparse(*features);
@@ -124,14 +163,11 @@ void get_features(VkPhysicalDevice physical, VkPhysicalDeviceFeatures* features)
 void get_features2(VkPhysicalDevice physical, VkPhysicalDeviceFeatures2* features) {
   Instance::of(physical).next.vkGetPhysicalDeviceFeatures2(physical, features);
   hide_sparse(features->features);
+  hide_unreplayed(*features);
   for (auto* link = static_cast<VkBaseOutStructure*>(features->pNext); link != nullptr; link = link->pNext) {
     const schema::Tag* tag = schema::find_tag(link->sType);
     if (tag != nullptr && tag->role == schema::Role::hidden_features) {
       std::memset(static_cast<void*>(link + 1), 0, tag->size - sizeof *link);
-    } else if (link->sType == VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_1_1_FEATURES) {
-      reinterpret_cast<VkPhysicalDeviceVulkan11Features*>(link)->protectedMemory = VK_FALSE;
-    } else if (link->sType == VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_PROTECTED_MEMORY_FEATURES) {
-      reinterpret_cast<VkPhysicalDeviceProtectedMemoryFeatures*>(link)->protectedMemory = VK_FALSE;
     }
   }
 }

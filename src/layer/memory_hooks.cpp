@@ -1,5 +1,6 @@
 // Binding and mapping memory.
 
+#include "layer/addresses.h"
 #include "layer/capturer.h"
 #include "layer/hooks.h"
 #include "vulkan/codec/chain.h"
@@ -10,14 +11,20 @@ namespace {
 using namespace vulkan;
 
 void allocate(Device& device, args::vkAllocateMemory& call) {
-  device.forward(call);
+  Arena arena;
+  const VkMemoryAllocateInfo info = for_driver(device, *call.pAllocateInfo, arena);
+  args::vkAllocateMemory sent{call.device, &info, call.pAllocator, call.pMemory};
+  device.forward(sent);
+  call.result = sent.result;
   if (call.result != VK_SUCCESS) return;
   const std::scoped_lock lock(device.mutex);
-  const Object* memory = device.track_created(call);
+  auto* memory = static_cast<Memory*>(device.track_created(call));
+  if (memory == nullptr) return;
+  track_opaque_address(device, *memory, info);
   const void* chain = call.pAllocateInfo->pNext;
   const auto* host =
       find_in_chain<VkImportMemoryHostPointerInfoEXT>(chain, VK_STRUCTURE_TYPE_IMPORT_MEMORY_HOST_POINTER_INFO_EXT);
-  if (memory != nullptr && host != nullptr && host->handleType != 0) {
+  if (host != nullptr && host->handleType != 0) {
     device.mappings[memory->id] = {
         static_cast<uint8_t*>(host->pHostPointer), {0, call.pAllocateInfo->allocationSize}, true};
   }
@@ -125,9 +132,7 @@ void invalidate(Device& device, args::vkInvalidateMappedMemoryRanges& call) {
 void get_address(Device& device, args::vkGetBufferDeviceAddress& call) {
   device.forward(call);
   const std::scoped_lock lock(device.mutex);
-  auto* buffer = device.live<Buffer>(call.pInfo->buffer);
-  if (buffer == nullptr || std::exchange(buffer->address, call.result) == call.result) return;
-  if (device.capturer) device.capturer->write(record::Address{buffer->id, buffer->address});
+  if (auto* buffer = device.live<Buffer>(call.pInfo->buffer)) track_address(device, *buffer, call.result);
 }
 
 }  // namespace

@@ -1,5 +1,6 @@
 // Creating, naming and destroying objects.
 
+#include "layer/addresses.h"
 #include "layer/capturer.h"
 #include "layer/hooks.h"
 #include "vulkan/codec/chain.h"
@@ -28,6 +29,26 @@ void destroy(Device& device, CallRef call) {
   device.forward(call);
 }
 
+// Replay has all objects at once, so during a capture the driver must not get the chance to give an address out again.
+template <class Args, class T, auto Handle>
+void destroy_addressed(Device& device, Args& call) {
+  {
+    const std::scoped_lock lock(device.mutex);
+    const T* object = device.live<T>(call.*Handle);
+    if (device.capturer && object != nullptr && object->opaque_address != 0) {
+      device.journal(call);
+      device.track_destroyed(T::object_type, object->handle);
+      const auto allocator = call.pAllocator != nullptr ? std::optional(*call.pAllocator) : std::nullopt;
+      device.capturer->at_end([&device, late = call, allocator]() mutable {
+        late.pAllocator = allocator ? &*allocator : nullptr;
+        CallRef(late).invoke(device.next);
+      });
+      return;
+    }
+  }
+  destroy(device, call);
+}
+
 // The driver gets the wider usage; the capture keeps what the program asked for.
 template <class Args, class Info>
 void create_as(Device& device, Args& call, const Info& changed) {
@@ -42,7 +63,14 @@ void create_as(Device& device, Args& call, const Info& changed) {
 
 void create_buffer(Device& device, args::vkCreateBuffer& call) {
   Arena arena;
-  create_as(device, call, widened(*call.pCreateInfo, Reach::read, arena));
+  create_as(device, call, for_driver(device, *call.pCreateInfo, arena));
+}
+
+void create_structure(Device& device, args::vkCreateAccelerationStructureKHR& call) {
+  VkAccelerationStructureCreateInfoKHR info = *call.pCreateInfo;
+  if (device.repeatable.structures)
+    info.createFlags |= VK_ACCELERATION_STRUCTURE_CREATE_DEVICE_ADDRESS_CAPTURE_REPLAY_BIT_KHR;
+  create_as(device, call, info);
 }
 
 void create_image(Device& device, args::vkCreateImage& call) {
@@ -72,6 +100,13 @@ void query_widened(Device& device, Args call) {
   device.forward(call);
 }
 
+void query_buffer(Device& device, args::vkGetDeviceBufferMemoryRequirements call) {
+  Arena arena;
+  const VkBufferCreateInfo info = for_driver(device, *call.pInfo->pCreateInfo, arena);
+  call.pInfo = arena.make(VkDeviceBufferMemoryRequirements{call.pInfo->sType, call.pInfo->pNext, &info});
+  device.forward(call);
+}
+
 // Each gets a call of its own, so that it can outlive the others. Some may be missing even after an error.
 template <class Args, auto Outputs>
 void create_several(Device& device, Args& call) {
@@ -87,6 +122,13 @@ void create_several(Device& device, Args& call) {
     one.*Outputs += index;
     device.track_created(one);
   }
+}
+
+// A driver may always decline to defer, and then the pipelines are there when the call returns.
+void create_ray_pipelines(Device& device, args::vkCreateRayTracingPipelinesKHR& call) {
+  const bool to_defer = std::exchange(call.deferredOperation, VK_NULL_HANDLE) != VK_NULL_HANDLE;
+  create_several<args::vkCreateRayTracingPipelinesKHR, &args::vkCreateRayTracingPipelinesKHR::pPipelines>(device, call);
+  if (to_defer && call.result == VK_SUCCESS) call.result = VK_OPERATION_NOT_DEFERRED_KHR;
 }
 
 void create_shaders(Device& device, args::vkCreateShadersEXT& call) {
@@ -142,18 +184,21 @@ void add_object_hooks(Hooks& hooks) {
     if (created_member(static_cast<Call>(index)) != nullptr) hooks.hooks[index] = create;
     if (std::string_view(info.arguments.name).starts_with("vkDestroy")) hooks.hooks[index] = destroy;
   }
-  hooks.add({Call::vkFreeMemory}, destroy);
+  hooks.add<vkFreeMemory, destroy_addressed<vkFreeMemory, Memory, &vkFreeMemory::memory>>();
+  hooks.add<vkDestroyBuffer, destroy_addressed<vkDestroyBuffer, Buffer, &vkDestroyBuffer::buffer>>();
   hooks.add({Call::vkResetQueryPool}, forward_and_track);
   hooks.add<vkCreateBuffer, create_buffer>();
   hooks.add<vkCreateImage, create_image>();
   hooks.add<vkCreateFramebuffer, create_framebuffer>();
-  hooks.add<vkGetDeviceBufferMemoryRequirements, query_widened<vkGetDeviceBufferMemoryRequirements>>();
+  hooks.add<vkGetDeviceBufferMemoryRequirements, query_buffer>();
   hooks.add<vkGetDeviceImageMemoryRequirements, query_widened<vkGetDeviceImageMemoryRequirements>>();
   hooks.add<vkGetDeviceImageSubresourceLayout, query_widened<vkGetDeviceImageSubresourceLayout>>();
   hooks.add<vkCreateGraphicsPipelines,
             create_several<vkCreateGraphicsPipelines, &vkCreateGraphicsPipelines::pPipelines>>();
   hooks
       .add<vkCreateComputePipelines, create_several<vkCreateComputePipelines, &vkCreateComputePipelines::pPipelines>>();
+  hooks.add<vkCreateRayTracingPipelinesKHR, create_ray_pipelines>();
+  hooks.add<vkCreateAccelerationStructureKHR, create_structure>();
   hooks.add<vkCreateShadersEXT, create_shaders>();
   hooks.add<vkSetDebugUtilsObjectNameEXT, name_with_debug_utils>();
   hooks.add<vkDebugMarkerSetObjectNameEXT, name_with_debug_marker>();

@@ -1,6 +1,8 @@
 #include "layer/snapshot.h"
 
+#include "layer/addresses.h"
 #include "layer/session.h"
+#include "vulkan/transfer/structures.h"
 
 namespace gpuwhy::layer {
 namespace {
@@ -94,12 +96,37 @@ void journal_queries(Device& device, Capturer& capturer) {
   }
 }
 
+ByteRange range_in_memory(const AccelerationStructure& structure, const Buffer& buffer) {
+  return buffer.range(structure.offset, structure.size).shifted(buffer.memory_offset);
+}
+
+Result<void> journal_rays(Device& device, Capturer& capturer) {
+  for (const auto& [pipeline, handles] : device.group_handles) {
+    for (const auto& [group, handle] : handles) capturer.write(record::GroupHandle{pipeline, group, handle});
+  }
+  for (const auto* structure : device.graph.all<AccelerationStructure>()) {
+    if (structure->alive && structure->address != 0)
+      capturer.write(record::StructureAddress{structure->id, structure->address});
+  }
+  return StructureTransfer(capturer.transfer())
+      .read(
+          built_structures(device.graph),
+          [&](const AccelerationStructure& structure, uint64_t offset, uint64_t size, ByteView bytes) -> Result<void> {
+            capturer.write(record::InitialStructure{structure.id, offset, size, bytes});
+            return {};
+          });
+}
+
 Result<void> journal_buffers(Device& device, Capturer& capturer) {
   std::unordered_map<ObjectId, RangeSet> done;  // by memory, so that aliased bytes are stored once
+  for (const AccelerationStructure* structure : built_structures(device.graph)) {
+    const Buffer& buffer = *device.graph.find<Buffer>(structure->buffer);
+    done[buffer.memory].add(range_in_memory(*structure, buffer));
+  }
   for (const Buffer* buffer : device.graph.all<Buffer>()) {
     if (!device.graph.is_backed(*buffer)) continue;
     journal_bind<args::vkBindBufferMemory, VkBuffer>(capturer, *buffer);
-    if (buffer->address != 0) capturer.write(record::Address{buffer->id, buffer->address});
+    if (buffer->address != 0) capturer.write(address_record(device, *buffer));
     const auto journal_piece = [&capturer, buffer](uint64_t offset, ByteView bytes) -> Result<void> {
       const bool zeros = bytes[0] == 0 && std::memcmp(bytes.data(), bytes.data() + 1, bytes.size() - 1) == 0;
       capturer.write(record::InitialMemory{buffer->memory, buffer->memory_offset + offset, bytes.size(),
@@ -116,6 +143,22 @@ Result<void> journal_buffers(Device& device, Capturer& capturer) {
 }
 
 }  // namespace
+
+std::vector<const AccelerationStructure*> built_structures(const Graph& graph) {
+  std::vector<AccelerationStructure*> all = graph.all<AccelerationStructure>();
+  std::ranges::sort(all, std::greater{}, &AccelerationStructure::built);
+  std::unordered_map<ObjectId, RangeSet> taken;  // by memory
+  std::vector<const AccelerationStructure*> built;
+  for (const AccelerationStructure* structure : all) {
+    const auto* buffer = graph.find<Buffer>(structure->buffer);
+    if (!structure->alive || structure->built == 0 || buffer == nullptr || !graph.is_backed(*buffer)) continue;
+    const ByteRange range = range_in_memory(*structure, *buffer);
+    if (taken[buffer->memory].within(range).empty()) built.push_back(structure);
+    taken[buffer->memory].add(range);
+  }
+  std::ranges::stable_sort(built, {}, &AccelerationStructure::top_level);
+  return built;
+}
 
 bool is_readable(const Device& device, const Image& image, const Subresource& subresource) {
   return device.graph.is_backed(image) && image.has(subresource) && has_texels(image.layout(subresource)) &&
@@ -142,6 +185,7 @@ Result<std::unordered_set<ObjectId>> take_snapshot(Device& device, Capturer& cap
   journal_descriptors(device, capturer);
   journal_queries(device, capturer);
   TRY(journal_buffers(device, capturer));
+  TRY(journal_rays(device, capturer));
 
   std::unordered_set<ObjectId> unread;
   for (Image* image : device.graph.all<Image>()) {

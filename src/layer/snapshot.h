@@ -9,6 +9,9 @@ namespace gpuwhy::layer {
 // Returns the swapchain images whose texels are still to be read.
 Result<std::unordered_set<ObjectId>> take_snapshot(Device& device, Capturer& capturer, uint64_t number);
 
+// Those that hold something and whose bytes no later one has taken, with the bottom levels first.
+std::vector<const vulkan::AccelerationStructure*> built_structures(const vulkan::Graph& graph);
+
 // Queues the reads; the caller flushes them.
 Result<void> journal_initial_texels(Capturer& capturer, vulkan::Image& image);
 

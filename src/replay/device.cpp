@@ -25,6 +25,32 @@ int rank(const Candidate& candidate, const Setup& setup) {
   }
 }
 
+bool is_lavapipe(const InstanceFunctions& vk, const Candidate& candidate) {
+  if (candidate.properties.apiVersion < VK_API_VERSION_1_2) return false;
+  VkPhysicalDeviceDriverProperties driver{VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_DRIVER_PROPERTIES};
+  VkPhysicalDeviceProperties2 all{VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_PROPERTIES_2, &driver};
+  vk.vkGetPhysicalDeviceProperties2(candidate.physical, &all);
+  return driver.driverID == VK_DRIVER_ID_MESA_LLVMPIPE;
+}
+
+// The error says what the device lacks.
+std::expected<AddressRoute, std::string> address_route_on(const InstanceFunctions& vk, const Candidate& candidate,
+                                                          const Setup& setup) {
+  if (!setup.keeps_addresses()) return AddressRoute::none;
+  const bool same_model = candidate.properties.vendorID == setup.header.vendor_id &&
+                          candidate.properties.deviceID == setup.header.device_id;
+  if (!same_model && !setup.graph.all<AccelerationStructure>().empty())
+    return std::unexpected("the captured device's form of acceleration structures");
+  const bool offered = capture_replay_on(vk, candidate.physical).buffers;
+  const bool recorded = setup.has_opaque_addresses();
+  if (offered && recorded && same_model) return AddressRoute::opaque;
+  if (is_lavapipe(vk, candidate)) return AddressRoute::mapped;
+  return std::unexpected(std::format("a way to keep the capture's device addresses ({})",
+                                     !offered    ? "bufferDeviceAddressCaptureReplay"
+                                     : !recorded ? "not all of them were captured with bufferDeviceAddressCaptureReplay"
+                                                 : "only the captured model of GPU can give them again"));
+}
+
 }  // namespace
 
 Result<std::unique_ptr<Device>> Device::open(const Setup& setup, const DeviceChoice& choice) {
@@ -33,16 +59,22 @@ Result<std::unique_ptr<Device>> Device::open(const Setup& setup, const DeviceCho
   if (creation == nullptr) return record::damaged(record::Type::call);
   VkDeviceCreateInfo info = *creation->pCreateInfo;
   keep_what_replay_needs(info, arena);
-  std::vector<const char*> extensions(info.ppEnabledExtensionNames,
-                                      info.ppEnabledExtensionNames + info.enabledExtensionCount);
-  if (setup.keeps_addresses()) extensions.push_back(VK_EXT_EXTERNAL_MEMORY_HOST_EXTENSION_NAME);
-  info.enabledExtensionCount = extensions.size();
-  info.ppEnabledExtensionNames = extensions.data();
 
   std::unique_ptr<Device> device(new Device);
   // 1.1 brings the instance extensions on which the program's device extensions may depend.
   TRY(device->create_instance(std::max(setup.header.api_version, VK_API_VERSION_1_1), choice.validate));
   TRY(device->choose(setup, choice, info));
+
+  std::vector<const char*> extensions(info.ppEnabledExtensionNames,
+                                      info.ppEnabledExtensionNames + info.enabledExtensionCount);
+  if (device->address_route_ == AddressRoute::mapped) extensions.push_back(VK_EXT_EXTERNAL_MEMORY_HOST_EXTENSION_NAME);
+  info.enabledExtensionCount = extensions.size();
+  info.ppEnabledExtensionNames = extensions.data();
+  if (device->address_route_ == AddressRoute::opaque) {
+    const CaptureReplay offered = capture_replay_on(device->instance_functions_, device->physical_);
+    set_capture_replay(info, offered);
+    device->places_structures_ = offered.structures;
+  }
   TRY(device->create_device(info));
   return device;
 }
@@ -121,12 +153,10 @@ Result<void> Device::choose(const Setup& setup, const DeviceChoice& choice, cons
   std::vector<std::string> refusals;
   for (const Candidate& candidate : candidates) {
     std::vector<std::string> missing = missing_from(instance_functions_, candidate.physical, needs);
-    if (setup.keeps_addresses() &&
-        (candidate.properties.deviceType != VK_PHYSICAL_DEVICE_TYPE_CPU || rank(candidate, setup) != 0)) {
-      missing.emplace_back(
-          "a way to keep the device addresses that its shaders use (only the software GPU that made it has one)");
-    }
+    const auto route = address_route_on(instance_functions_, candidate, setup);
+    if (!route) missing.push_back(route.error());
     if (missing.empty()) {
+      address_route_ = *route;
       physical_ = candidate.physical;
       properties_ = candidate.properties;
       return {};

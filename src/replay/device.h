@@ -20,6 +20,13 @@ struct ValidationMessage {
   uint64_t count = 1;
 };
 
+// How buffers get the device addresses that they had.
+enum class AddressRoute : uint8_t {
+  none,    // nothing uses them
+  opaque,  // the driver's capture-replay
+  mapped,  // on lavapipe an address is a pointer, so we map memory there and import it
+};
+
 // A Vulkan device that has all that a capture needs, with one queue.
 class Device {
  public:
@@ -28,6 +35,9 @@ class Device {
 
   [[nodiscard]] const vulkan::Gpu& gpu() const { return gpu_; }
   [[nodiscard]] std::string name() const { return properties_.deviceName; }
+  [[nodiscard]] AddressRoute address_route() const { return address_route_; }
+  // Whether an acceleration structure can be told its address. Otherwise that follows from its buffer's, if at all.
+  [[nodiscard]] bool places_structures() const { return places_structures_; }
   [[nodiscard]] VkFormatFeatureFlags format_features(VkFormat format, VkImageTiling tiling) const;
   [[nodiscard]] bool can_create(const VkImageCreateInfo& info) const;
   [[nodiscard]] std::vector<ValidationMessage> validation_messages();
@@ -52,6 +62,8 @@ class Device {
   VkPhysicalDeviceProperties properties_{};
   vulkan::DeviceFunctions functions_{};
   vulkan::Gpu gpu_;
+  AddressRoute address_route_ = AddressRoute::none;
+  bool places_structures_ = false;
   std::mutex messages_mutex_;
   std::vector<ValidationMessage> messages_;
 };

@@ -49,6 +49,7 @@ void compare_features(const InstanceFunctions& vk, VkPhysicalDevice physical, co
 
 void keep_what_replay_needs(VkDeviceCreateInfo& info, Arena& arena) {
   for (const VkStructureType tag : unneeded_structures) remove_from_chain(&info, tag);
+  set_capture_replay(info, {});
   std::vector<const char*> names;
   for (const char* name : items(info.ppEnabledExtensionNames, info.enabledExtensionCount)) {
     const schema::Extension* known = name != nullptr ? schema::find_extension(name) : nullptr;
@@ -56,6 +57,30 @@ void keep_what_replay_needs(VkDeviceCreateInfo& info, Arena& arena) {
   }
   info.enabledExtensionCount = names.size();
   info.ppEnabledExtensionNames = arena.copy<const char*>(names).data();
+}
+
+CaptureReplay capture_replay_on(const InstanceFunctions& vk, VkPhysicalDevice physical) {
+  VkPhysicalDeviceAccelerationStructureFeaturesKHR structures{
+      VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_ACCELERATION_STRUCTURE_FEATURES_KHR};
+  VkPhysicalDeviceBufferDeviceAddressFeatures buffers{VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_BUFFER_DEVICE_ADDRESS_FEATURES,
+                                                      &structures};
+  VkPhysicalDeviceFeatures2 head{VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_FEATURES_2, &buffers};
+  vk.vkGetPhysicalDeviceFeatures2(physical, &head);
+  return {buffers.bufferDeviceAddressCaptureReplay != VK_FALSE,
+          structures.accelerationStructureCaptureReplay != VK_FALSE};
+}
+
+void set_capture_replay(VkDeviceCreateInfo& info, CaptureReplay wanted) {
+  const auto set = [&]<class Features>(VkStructureType tag, VkBool32 Features::* member, bool value) {
+    if (const auto* found = find_in_chain<Features>(info.pNext, tag))
+      writable(found)->*member = value ? VK_TRUE : VK_FALSE;
+  };
+  set(VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_1_2_FEATURES,
+      &VkPhysicalDeviceVulkan12Features::bufferDeviceAddressCaptureReplay, wanted.buffers);
+  set(VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_BUFFER_DEVICE_ADDRESS_FEATURES,
+      &VkPhysicalDeviceBufferDeviceAddressFeatures::bufferDeviceAddressCaptureReplay, wanted.buffers);
+  set(VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_ACCELERATION_STRUCTURE_FEATURES_KHR,
+      &VkPhysicalDeviceAccelerationStructureFeaturesKHR::accelerationStructureCaptureReplay, wanted.structures);
 }
 
 std::vector<std::string> missing_from(const InstanceFunctions& vk, VkPhysicalDevice physical,

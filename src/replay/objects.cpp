@@ -48,8 +48,9 @@ void own_exclusively(auto& info) {
 
 // Replay has no cache to hit and no parent to derive from.
 void stand_alone(auto& info) {
-  constexpr VkFlags dropped =
-      VK_PIPELINE_CREATE_FAIL_ON_PIPELINE_COMPILE_REQUIRED_BIT | VK_PIPELINE_CREATE_DERIVATIVE_BIT;
+  constexpr VkFlags dropped = VK_PIPELINE_CREATE_FAIL_ON_PIPELINE_COMPILE_REQUIRED_BIT |
+                              VK_PIPELINE_CREATE_DERIVATIVE_BIT |
+                              VK_PIPELINE_CREATE_RAY_TRACING_SHADER_GROUP_HANDLE_CAPTURE_REPLAY_BIT_KHR;
   info.flags &= ~dropped;
   info.basePipelineIndex = -1;
   if (auto* wide = find_in_chain<VkPipelineCreateFlags2CreateInfo>(
@@ -73,8 +74,8 @@ uint64_t Objects::handle_of(VkObjectType type, ObjectId id) {
   Object* object = setup_.graph.find(id);
   // An ignored field may name any object, even one that was gone before the capture.
   if (object == nullptr || object->type != type) return 0;
-  const bool made_early =
-      type == VK_OBJECT_TYPE_BUFFER || type == VK_OBJECT_TYPE_IMAGE || type == VK_OBJECT_TYPE_DESCRIPTOR_SET;
+  const bool made_early = type == VK_OBJECT_TYPE_BUFFER || type == VK_OBJECT_TYPE_IMAGE ||
+                          type == VK_OBJECT_TYPE_DESCRIPTOR_SET || type == AccelerationStructure::object_type;
   if (object->handle == 0 && !made_early) {
     if (const Result<void> created = create(*object); !created) error_ = created.error();
   }
@@ -90,23 +91,38 @@ Result<CallRef> Objects::decode(ByteView bytes, Arena& arena) {
   return call;
 }
 
+void Objects::adapt(const Buffer& buffer, VkBufferCreateInfo& info, Arena& arena) const {
+  remove_from_chain(&info, VK_STRUCTURE_TYPE_EXTERNAL_MEMORY_BUFFER_CREATE_INFO);
+  remove_from_chain(&info, VK_STRUCTURE_TYPE_BUFFER_OPAQUE_CAPTURE_ADDRESS_CREATE_INFO);
+  info.flags &= ~VK_BUFFER_CREATE_DEVICE_ADDRESS_CAPTURE_REPLAY_BIT;
+  if (device_.address_route() == AddressRoute::opaque && buffer.address != 0) {
+    // The driver gives the address only to a buffer that is created just as the first was.
+    info.flags |= VK_BUFFER_CREATE_DEVICE_ADDRESS_CAPTURE_REPLAY_BIT;
+    info.pNext = arena.make(VkBufferOpaqueCaptureAddressCreateInfo{
+        VK_STRUCTURE_TYPE_BUFFER_OPAQUE_CAPTURE_ADDRESS_CREATE_INFO, info.pNext, buffer.opaque_address});
+  } else {
+    own_exclusively(info);
+  }
+  if (device_.address_route() == AddressRoute::mapped) {
+    info.pNext =
+        arena.make(VkExternalMemoryBufferCreateInfo{VK_STRUCTURE_TYPE_EXTERNAL_MEMORY_BUFFER_CREATE_INFO, info.pNext,
+                                                    VK_EXTERNAL_MEMORY_HANDLE_TYPE_HOST_ALLOCATION_BIT_EXT});
+  }
+  info = widened(info, Reach::read_and_write, arena);
+}
+
 Result<void> Objects::adapt(const Object& object, CallRef call, Arena& arena) {
   const auto no_memory = [&] {
     return fail("the frame uses view {} of a resource that has no memory; check the program with the validation layer",
                 std::to_underlying(object.id));
   };
   if (auto* buffer = call.as<args::vkCreateBuffer>()) {
-    VkBufferCreateInfo& info = *writable(buffer->pCreateInfo);
-    remove_from_chain(&info, VK_STRUCTURE_TYPE_EXTERNAL_MEMORY_BUFFER_CREATE_INFO);
-    remove_from_chain(&info, VK_STRUCTURE_TYPE_BUFFER_OPAQUE_CAPTURE_ADDRESS_CREATE_INFO);
-    info.flags &= ~VK_BUFFER_CREATE_DEVICE_ADDRESS_CAPTURE_REPLAY_BIT;
-    own_exclusively(info);
-    if (keeps_addresses_) {
-      info.pNext =
-          arena.make(VkExternalMemoryBufferCreateInfo{VK_STRUCTURE_TYPE_EXTERNAL_MEMORY_BUFFER_CREATE_INFO, info.pNext,
-                                                      VK_EXTERNAL_MEMORY_HANDLE_TYPE_HOST_ALLOCATION_BIT_EXT});
-    }
-    info = widened(info, Reach::read_and_write, arena);
+    adapt(static_cast<const Buffer&>(object), *writable(buffer->pCreateInfo), arena);
+  } else if (auto* structure = call.as<args::vkCreateAccelerationStructureKHR>()) {
+    constexpr VkFlags placed = VK_ACCELERATION_STRUCTURE_CREATE_DEVICE_ADDRESS_CAPTURE_REPLAY_BIT_KHR;
+    VkAccelerationStructureCreateInfoKHR& info = *writable(structure->pCreateInfo);
+    info.deviceAddress = device_.places_structures() ? static_cast<const AccelerationStructure&>(object).address : 0;
+    info.createFlags = info.deviceAddress != 0 ? info.createFlags | placed : info.createFlags & ~placed;
   } else if (auto* image = call.as<args::vkCreateImage>()) {
     VkImageCreateInfo& info = *writable(image->pCreateInfo);
     remove_from_chain(&info, VK_STRUCTURE_TYPE_EXTERNAL_MEMORY_IMAGE_CREATE_INFO);
@@ -135,6 +151,8 @@ Result<void> Objects::adapt(const Object& object, CallRef call, Arena& arena) {
     stand_alone(*writable(graphics->pCreateInfos));
   } else if (auto* compute = call.as<args::vkCreateComputePipelines>()) {
     stand_alone(*writable(compute->pCreateInfos));
+  } else if (auto* rays = call.as<args::vkCreateRayTracingPipelinesKHR>()) {
+    stand_alone(*writable(rays->pCreateInfos));
   } else if (auto* shader = call.as<args::vkCreateShadersEXT>()) {
     writable(shader->pCreateInfos)->flags &= ~VK_SHADER_CREATE_LINK_STAGE_BIT_EXT;
   }
@@ -170,8 +188,10 @@ Result<void> Objects::create(Object& object) {
 }
 
 Result<void> Objects::create_resources() {
-  keeps_addresses_ = setup_.keeps_addresses();
-  for (Buffer* buffer : setup_.graph.all<Buffer>()) {
+  // Those with an address to keep come first, so that no other can take it.
+  std::vector<Buffer*> buffers = setup_.graph.all<Buffer>();
+  std::ranges::stable_partition(buffers, [](const Buffer* buffer) { return buffer->address != 0; });
+  for (Buffer* buffer : buffers) {
     if (Setup::is_placed(*buffer)) TRY(create(*buffer));
   }
   for (Image* image : setup_.graph.all<Image>()) {
@@ -227,7 +247,30 @@ Result<void> Objects::allocate(const SetLayout& layout, std::span<DescriptorSet*
   return {};
 }
 
+Result<void> Objects::create_structures() {
+  const Gpu& gpu = device_.gpu();
+  for (AccelerationStructure* structure : setup_.graph.all<AccelerationStructure>()) {
+    const auto* buffer = setup_.graph.find<Buffer>(structure->buffer);
+    if (!structure->alive || buffer == nullptr || !Setup::is_placed(*buffer)) continue;
+    if (buffer->range(structure->offset, structure->size).size() != structure->size)
+      return record::damaged(record::Type::call);
+    TRY(create(*structure));
+    const VkAccelerationStructureDeviceAddressInfoKHR asked{
+        VK_STRUCTURE_TYPE_ACCELERATION_STRUCTURE_DEVICE_ADDRESS_INFO_KHR, nullptr,
+        structure->as<VkAccelerationStructureKHR>()};
+    if (structure->address != 0 &&
+        gpu.vk->vkGetAccelerationStructureDeviceAddressKHR(gpu.device, &asked) != structure->address) {
+      return fail(
+          "acceleration structure {} cannot be given the address that it had; use a driver with "
+          "accelerationStructureCaptureReplay, both to capture and to replay",
+          std::to_underlying(structure->id));
+    }
+  }
+  return {};
+}
+
 Result<void> Objects::create_sets_and_queries() {
+  TRY(create_structures());
   std::map<ObjectId, std::vector<DescriptorSet*>> by_layout;
   for (DescriptorSet* set : setup_.graph.all<DescriptorSet>()) {
     if (set->alive) by_layout[set->layout->id].push_back(set);

@@ -5,8 +5,8 @@
 namespace gpuwhy::replay {
 
 // Creates a capture's objects on the replay device, and maps their ids to the new handles while calls are decoded.
-// All but resources, descriptor sets and query pools wait for their first use, so that a frame pays only for the
-// pipelines that it binds.
+// All but resources, acceleration structures, descriptor sets and query pools wait for their first use, so that a frame
+// pays only for the pipelines that it binds.
 class Objects : public IdMap {
  public:
   Objects(Setup& setup, const Device& device) : setup_(setup), device_(device), owner_(device.gpu()) {}
@@ -25,6 +25,8 @@ class Objects : public IdMap {
  private:
   uint64_t handle_of(VkObjectType type, vulkan::ObjectId id) override;
   Result<void> create(vulkan::Object& object);
+  Result<void> create_structures();
+  void adapt(const vulkan::Buffer& buffer, VkBufferCreateInfo& info, Arena& arena) const;
   Result<void> adapt(const vulkan::Object& object, vulkan::CallRef call, Arena& arena);
   Result<uint64_t> run(vulkan::CallRef creation);
   Result<void> allocate(const vulkan::SetLayout& layout, std::span<vulkan::DescriptorSet* const> sets);
@@ -34,7 +36,6 @@ class Objects : public IdMap {
   vulkan::Owner owner_;
   std::optional<Error> error_;  // met while decoding
   int depth_ = 0;
-  bool keeps_addresses_ = false;
   std::map<vulkan::ObjectId, VkRenderPass> twins_;
 };
 

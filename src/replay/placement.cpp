@@ -42,13 +42,7 @@ Result<std::unique_ptr<Placement>> Placement::reserve(const Setup& setup) {
     pages.add({group.address / page_bytes * page_bytes,
                round_up(group.address + group.captured.size() + padding_bytes, page_bytes)});
   }
-  for (const ByteRange addresses : pages.within()) {
-    if (placement->reserved_.emplace_back(addresses, map_at(addresses)).mapping != nullptr) continue;
-    return fail(
-        "the capture's shaders use device addresses, and {:#x} cannot be had again; try once more, on the software GPU "
-        "that made it",
-        addresses.begin);
-  }
+  for (const ByteRange addresses : pages.within()) placement->reserved_.emplace_back(addresses, map_at(addresses));
   return placement;
 }
 
@@ -128,7 +122,7 @@ Result<void> Placement::add_block(const Gpu& gpu, Owner& owner, VkMemoryRequirem
   constexpr auto host_type = VK_EXTERNAL_MEMORY_HANDLE_TYPE_HOST_ALLOCATION_BIT_EXT;
   const VkExternalMemoryBufferCreateInfo external{VK_STRUCTURE_TYPE_EXTERNAL_MEMORY_BUFFER_CREATE_INFO, nullptr,
                                                   host_type};
-  Block block;
+  Block block{.size = needs.size};
   block.whole = TRY(owner.create(vk.vkCreateBuffer, vk.vkDestroyBuffer,
                                  {VK_STRUCTURE_TYPE_BUFFER_CREATE_INFO, host != nullptr ? &external : nullptr, 0,
                                   needs.size, VK_BUFFER_USAGE_TRANSFER_DST_BIT},
@@ -185,7 +179,8 @@ Result<void> Placement::bind_members(const Gpu& gpu, const Group& group) const {
     }
     const uint64_t offset = group.offset + member->memory_offset - group.captured.begin;
     TRY(check(vk.vkBindBufferMemory(gpu.device, member->as<VkBuffer>(), memory, offset), "vkBindBufferMemory"));
-    const uint64_t wanted = static_cast<const Buffer*>(member)->address;
+    const auto& buffer = *static_cast<const Buffer*>(member);
+    const uint64_t wanted = (buffer.usage & VK_BUFFER_USAGE_SHADER_DEVICE_ADDRESS_BIT) != 0 ? buffer.address : 0;
     const VkBufferDeviceAddressInfo asked{VK_STRUCTURE_TYPE_BUFFER_DEVICE_ADDRESS_INFO, nullptr,
                                           member->as<VkBuffer>()};
     if (group.address != 0 && wanted != 0 && vk.vkGetBufferDeviceAddress(gpu.device, &asked) != wanted) {
@@ -196,9 +191,19 @@ Result<void> Placement::bind_members(const Gpu& gpu, const Group& group) const {
   return {};
 }
 
-Result<void> Placement::place(const Gpu& gpu, Owner& owner) {
-  for (const Reserved& reserved : reserved_)
-    TRY(add_block(gpu, owner, {reserved.addresses.size(), 1, ~0U}, true, reserved.mapping.get()));
+Result<void> Placement::place_at_mappings(const Gpu& gpu, Owner& owner) {
+  for (const Reserved& reserved : reserved_) {
+    if (reserved.mapping == nullptr) {
+      return fail(
+          "the capture uses device addresses, and {:#x} cannot be had again; try once more, on a device like {}",
+          reserved.addresses.begin, setup_.header.device);
+    }
+    VkMemoryHostPointerPropertiesEXT allowed{VK_STRUCTURE_TYPE_MEMORY_HOST_POINTER_PROPERTIES_EXT};
+    TRY(check(gpu.vk->vkGetMemoryHostPointerPropertiesEXT(
+                  gpu.device, VK_EXTERNAL_MEMORY_HANDLE_TYPE_HOST_ALLOCATION_BIT_EXT, reserved.mapping.get(), &allowed),
+              "vkGetMemoryHostPointerPropertiesEXT"));
+    TRY(add_block(gpu, owner, {reserved.addresses.size(), 1, allowed.memoryTypeBits}, true, reserved.mapping.get()));
+  }
   for (Group& group : buffers_) {
     if (group.address == 0) continue;
     const auto holder = std::ranges::upper_bound(reserved_, group.address, {},
@@ -206,6 +211,62 @@ Result<void> Placement::place(const Gpu& gpu, Owner& owner) {
                         1;
     group.block = holder - reserved_.begin();
     group.offset = group.address - holder->addresses.begin;
+  }
+  return {};
+}
+
+// The driver gives an address again only to an allocation of the same size and type, with its buffers where they were.
+Result<void> Placement::place_as_captured(const Gpu& gpu, Owner& owner) {
+  const DeviceFunctions& vk = *gpu.vk;
+  std::map<ObjectId, std::vector<Group*>> by_memory;
+  for (Group& group : buffers_) {
+    if (group.address != 0) by_memory[group.members[0]->memory].push_back(&group);
+  }
+  for (const auto& [id, groups] : by_memory) {
+    const auto* memory = setup_.graph.find<Memory>(id);
+    if (memory == nullptr || memory->type_index >= gpu.memory.memoryTypeCount)
+      return record::damaged(record::Type::address);
+    uint64_t used = 0;
+    for (Group* group : groups) {
+      TRY(measure(gpu, *group));
+      group->block = blocks_.size();
+      group->offset = group->captured.begin;
+      used = std::max(used, group->offset + group->needs.size);
+    }
+    const VkMemoryOpaqueCaptureAddressAllocateInfo opaque{VK_STRUCTURE_TYPE_MEMORY_OPAQUE_CAPTURE_ADDRESS_ALLOCATE_INFO,
+                                                          nullptr, memory->opaque_address};
+    const VkMemoryAllocateFlagsInfo flags{
+        VK_STRUCTURE_TYPE_MEMORY_ALLOCATE_FLAGS_INFO, &opaque,
+        VK_MEMORY_ALLOCATE_DEVICE_ADDRESS_BIT | VK_MEMORY_ALLOCATE_DEVICE_ADDRESS_CAPTURE_REPLAY_BIT};
+    const VkMemoryAllocateInfo info{VK_STRUCTURE_TYPE_MEMORY_ALLOCATE_INFO, &flags, memory->size, memory->type_index};
+    Block& block = blocks_.emplace_back();
+    const VkResult result = vk.vkAllocateMemory(gpu.device, &info, nullptr, &block.memory);
+    if (result == VK_ERROR_INVALID_OPAQUE_CAPTURE_ADDRESS) {
+      return fail("memory {} cannot be given the device address that it had; use the driver that made the capture, {}",
+                  std::to_underlying(id), setup_.header.driver);
+    }
+    TRY(check(result, "vkAllocateMemory"));
+    owner.adopt(block.memory, vk.vkFreeMemory);
+    block.size = std::min(used, memory->size);
+  }
+  // Only now, as a driver may give addresses to buffers.
+  for (Block& block : blocks_) {
+    block.whole = TRY(
+        owner.create(vk.vkCreateBuffer, vk.vkDestroyBuffer,
+                     {VK_STRUCTURE_TYPE_BUFFER_CREATE_INFO, nullptr, 0, block.size, VK_BUFFER_USAGE_TRANSFER_DST_BIT},
+                     "vkCreateBuffer"));
+    TRY(check(vk.vkBindBufferMemory(gpu.device, block.whole, block.memory, 0), "vkBindBufferMemory"));
+  }
+  return {};
+}
+
+Result<void> Placement::place(const Device& device, Owner& owner) {
+  const Gpu& gpu = device.gpu();
+  if (device.address_route() == AddressRoute::opaque) {
+    reserved_.clear();
+    TRY(place_as_captured(gpu, owner));
+  } else {
+    TRY(place_at_mappings(gpu, owner));
   }
   // Each sort has blocks of its own, so that bufferImageGranularity never matters.
   for (std::vector<Group>* groups : {&buffers_, &linear_images_, &tiled_images_}) {
@@ -222,7 +283,8 @@ void Placement::fill_undefined(Batch& batch, uint32_t pattern) const {
       if (group.starts_defined || whole == VK_NULL_HANDLE) continue;
       // Groups at fixed addresses overlap if the program freed one and was given its address again.
       if (group.address != 0) batch.barrier();
-      batch.gpu().vk->vkCmdFillBuffer(batch.commands(), whole, group.offset, group.needs.size,
+      batch.gpu().vk->vkCmdFillBuffer(batch.commands(), whole, group.offset,
+                                      std::min(group.needs.size, (blocks_[group.block].size - group.offset) / 4 * 4),
                                       group.holds_indirect_arguments ? 0 : pattern);
     }
   }

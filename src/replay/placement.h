@@ -4,18 +4,19 @@
 // keeps its captured offset. What is kept is what a valid program can rely on: buffers that overlapped still overlap in
 // the same way, and images made alike at the same place share their memory.
 
-#include "replay/setup.h"
+#include "replay/device.h"
 #include "vulkan/transfer/transfer.h"
 
 namespace gpuwhy::replay {
 
 class Placement {
  public:
-  // Takes the addresses that buffers must have, before a driver is loaded and can take them.
+  // Maps the addresses that buffers must have, in case the device is lavapipe, before a driver is loaded and takes
+  // them.
   static Result<std::unique_ptr<Placement>> reserve(const Setup& setup);
 
   // Once the resources have been created. `owner` gets the memory.
-  Result<void> place(const vulkan::Gpu& gpu, vulkan::Owner& owner);
+  Result<void> place(const Device& device, vulkan::Owner& owner);
 
   // Sets what the program never defined to a pattern. Indirect arguments stay zero, so that no pattern can hang the
   // GPU.
@@ -28,6 +29,7 @@ class Placement {
   struct Block {
     VkDeviceMemory memory = VK_NULL_HANDLE;
     VkBuffer whole = VK_NULL_HANDLE;  // covers the block, where its memory type allows
+    uint64_t size = 0;
   };
   // Resources that share bytes, and so are placed as one.
   struct Group {
@@ -52,6 +54,8 @@ class Placement {
   Result<void> measure(const vulkan::Gpu& gpu, Group& group) const;
   Result<void> add_block(const vulkan::Gpu& gpu, vulkan::Owner& owner, VkMemoryRequirements needs, bool of_buffers,
                          void* host);
+  Result<void> place_at_mappings(const vulkan::Gpu& gpu, vulkan::Owner& owner);
+  Result<void> place_as_captured(const vulkan::Gpu& gpu, vulkan::Owner& owner);
   Result<void> pack(const vulkan::Gpu& gpu, vulkan::Owner& owner, std::span<Group> groups, bool of_buffers);
   Result<void> bind_members(const vulkan::Gpu& gpu, const Group& group) const;
   Result<void> write_linear(vulkan::Transfer& transfer, const Group& group,

@@ -123,7 +123,7 @@ Result<void> Player::record(CallRef live, CallRef with_ids, bool to_cut) {
       forget_queries(id_in(reset.queryPool), reset.firstQuery, reset.queryCount);
       break;
     }
-    default: track_open(live);
+    default: track_open(live); TRY(rays_.prepare(live, with_ids, arena_));
   }
   return invoke(live);
 }
@@ -288,6 +288,7 @@ void Player::close() {
     execution_.end_storing_everything();
   }
   end_open(false);
+  rays_.forget_bound();
 }
 
 }  // namespace gpuwhy::replay

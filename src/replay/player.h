@@ -7,6 +7,7 @@
 // and a transfer between queue families becomes one transition.
 
 #include "replay/objects.h"
+#include "replay/rays.h"
 #include "vulkan/state/writes.h"
 #include "vulkan/transfer/batch.h"
 
@@ -14,9 +15,10 @@ namespace gpuwhy::replay {
 
 class Player : private vulkan::WriteListener {
  public:
-  Player(Setup& setup, Objects& objects, vulkan::Batch& batch)
+  Player(Setup& setup, Objects& objects, Rays& rays, vulkan::Batch& batch)
       : setup_(setup),
         objects_(objects),
+        rays_(rays),
         batch_(batch),
         execution_(setup.graph),
         earlier_queries_(setup.query_results) {}
@@ -59,6 +61,7 @@ class Player : private vulkan::WriteListener {
 
   Setup& setup_;
   Objects& objects_;
+  Rays& rays_;
   vulkan::Batch& batch_;
   vulkan::Execution execution_;
   decltype(Setup::query_results) earlier_queries_;  // written before the capture, and not yet reset

@@ -31,9 +31,10 @@ Result<std::unique_ptr<Replayer>> Replayer::create(const capture::Capture& captu
   const Gpu& gpu = replayer->device_->gpu();
   replayer->objects_ = std::make_unique<Objects>(*replayer->setup_, *replayer->device_);
   TRY(replayer->objects_->create_resources());
-  TRY(replayer->placement_->place(gpu, replayer->objects_->owner()));
+  TRY(replayer->placement_->place(*replayer->device_, replayer->objects_->owner()));
   TRY(replayer->objects_->create_sets_and_queries());
   replayer->transfer_ = TRY(Transfer::create(gpu));
+  replayer->rays_ = std::make_unique<Rays>(*replayer->setup_, *replayer->device_, *replayer->transfer_);
   return replayer;
 }
 
@@ -47,7 +48,7 @@ Result<Buffer*> Replayer::buffer(ObjectId id) {
 
 Result<void> Replayer::restart(uint32_t pattern) {
   Batch& batch = transfer_->batch();
-  player_ = std::make_unique<Player>(*setup_, *objects_, batch);
+  player_ = std::make_unique<Player>(*setup_, *objects_, *rays_, batch);
   played_ = EventId{0};
   placement_->fill_undefined(batch, pattern);
   for (QueryPool* pool : setup_->graph.all<QueryPool>()) {
@@ -72,6 +73,7 @@ Result<void> Replayer::restart(uint32_t pattern) {
 
 Result<void> Replayer::restore(ByteView payload, ByteView bulk) {
   if (record::type_of(payload) == Type::call) return host_call(TRY(record::read<record::EncodedCall>(payload)).bytes);
+  if (record::type_of(payload) == Type::initial_structure) return rays_->restore(payload, bulk);
   if (record::type_of(payload) == Type::initial_texels) {
     const auto texels = TRY(record::read<record::InitialTexels>(payload));
     return transfer_->write(*TRY(image(texels.image)), texels.box, bulk);

@@ -45,6 +45,7 @@ class Replayer {
   std::unique_ptr<Device> device_;
   std::unique_ptr<Objects> objects_;
   std::unique_ptr<vulkan::Transfer> transfer_;
+  std::unique_ptr<Rays> rays_;
   std::unique_ptr<Player> player_;
 
   capture::EventId played_{0};

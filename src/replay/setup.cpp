@@ -44,7 +44,23 @@ Result<void> take(Setup& setup, ByteView payload) {
     }
     case Type::address: {
       const auto stored = TRY(record::read<record::Address>(payload));
-      if (auto* buffer = setup.graph.find<Buffer>(stored.buffer)) buffer->address = stored.address;
+      auto* buffer = setup.graph.find<Buffer>(stored.buffer);
+      if (buffer == nullptr) return {};
+      buffer->address = stored.address;
+      buffer->opaque_address = stored.opaque_of_buffer;
+      if (auto* memory = setup.graph.find<Memory>(buffer->memory)) memory->opaque_address = stored.opaque_of_memory;
+      return {};
+    }
+    case Type::structure_address: {
+      const auto stored = TRY(record::read<record::StructureAddress>(payload));
+      if (auto* structure = setup.graph.find<AccelerationStructure>(stored.structure))
+        structure->address = stored.address;
+      return {};
+    }
+    case Type::group_handles: {
+      const auto stored = TRY(record::read<record::GroupHandle>(payload));
+      if (stored.handle.size() != record::GroupHandle::bytes) return record::damaged(stored.type);
+      setup.group_handles[stored.pipeline][stored.group].assign(stored.handle.begin(), stored.handle.end());
       return {};
     }
     case Type::query_result: {
@@ -95,6 +111,13 @@ bool Setup::is_placed(const Image& image) {
 bool Setup::keeps_addresses() const {
   return graph.uses_addresses() &&
          std::ranges::any_of(graph.all<Buffer>(), [](const Buffer* one) { return one->address != 0; });
+}
+
+bool Setup::has_opaque_addresses() const {
+  return std::ranges::all_of(graph.all<Buffer>(), [&](const Buffer* buffer) {
+    const auto* memory = graph.find<Memory>(buffer->memory);
+    return buffer->address == 0 || (memory != nullptr && memory->opaque_address != 0);
+  });
 }
 
 }  // namespace gpuwhy::replay

@@ -30,12 +30,15 @@ struct Setup {
   [[nodiscard]] static bool is_placed(const vulkan::Image& image);
   // Whether buffers must be at the addresses that they had.
   [[nodiscard]] bool keeps_addresses() const;
+  // Whether the captured driver said how to get each of those addresses again.
+  [[nodiscard]] bool has_opaque_addresses() const;
 
   vulkan::record::Header header;
   Bytes device_creation;
   vulkan::Graph graph;
   std::map<vulkan::ObjectId, std::vector<VkImageLayout>> first_layouts;  // of each placed image
   std::map<std::pair<vulkan::ObjectId, uint32_t>, std::vector<uint64_t>> query_results;
+  std::map<vulkan::ObjectId, std::map<uint32_t, Bytes>> group_handles;  // by pipeline and group
 };
 
 }  // namespace gpuwhy::replay

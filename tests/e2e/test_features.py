@@ -13,7 +13,6 @@ def known_fault(reason):
 
 BINARIES = known_fault("shaders made from a driver's binaries are not replayed")
 SHARED_FD = known_fault("replay separates an imported allocation from the one that was exported")
-ADDRESSES = known_fault("only a device that calls itself a CPU replays device addresses")
 
 
 def scenes(**faults):
@@ -47,7 +46,7 @@ def test_from_the_start(captured, name):
     common.assert_right_from_the_start(captured(name, first=0, count=2), name)
 
 
-@scenes(fd_memory=SHARED_FD, addresses=ADDRESSES)
+@scenes(fd_memory=SHARED_FD)
 def test_captured_on_one_disguise_and_replayed_on_another(tmp_path_factory, monkeypatch, name):
     def wear(profile):
         for variable, value in disguised(profile).items():

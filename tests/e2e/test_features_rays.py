@@ -4,10 +4,7 @@ import pytest
 import test_features_common as common
 from harness import F
 
-pytestmark = [
-    pytest.mark.parametrize("name", common.RAY_SCENES),
-    pytest.mark.xfail(strict=True, reason="the layer hides ray tracing"),
-]
+each_scene = pytest.mark.parametrize("name", common.RAY_SCENES)
 
 
 @pytest.fixture(scope="module")
@@ -15,17 +12,30 @@ def captured(tmp_path_factory):
     return common.capturer(tmp_path_factory)
 
 
+@each_scene
 def test_verifies(captured, name):
     common.assert_verifies(captured(name))
+    assert captured(name).ask("replay", verify=True)["mismatches"] == []
 
 
+@each_scene
 def test_replay_is_valid_vulkan(captured, name):
     common.assert_valid(captured(name))
 
 
+@each_scene
 def test_target_after_each_step(captured, name):
     common.assert_each_step(captured(name), name, F)
 
 
+@each_scene
 def test_from_the_start(captured, name):
     common.assert_right_from_the_start(captured(name, first=0, count=2), name)
+
+
+def test_traces_are_dispatches_with_their_shaders(captured):
+    capture = captured("ray_pipeline")
+    traces = capture.events(kind="dispatch")
+    assert [trace["name"] for trace in traces] == ["vkCmdTraceRaysKHR"] * 5 + ["vkCmdTraceRaysIndirectKHR"]
+    shaders = capture.ask("shader", event=traces[0]["id"])["shaders"]
+    assert [shader["stage"] for shader in shaders] == ["raygen", "closest_hit", "miss", "intersection", "callable"]

@@ -50,7 +50,15 @@ Pipeline make_tracer(Gpu& gpu, VkPipelineLayout layout) {
                                                .maxPipelineRayRecursionDepth = 1,
                                                .layout = layout};
   VkPipeline pipeline{};
-  check(PROC(vkCreateRayTracingPipelinesKHR)(gpu.device, nullptr, nullptr, 1, &info, nullptr, &pipeline));
+  VkDeferredOperationKHR operation{};
+  check(PROC(vkCreateDeferredOperationKHR)(gpu.device, nullptr, &operation));
+  VkResult result = PROC(vkCreateRayTracingPipelinesKHR)(gpu.device, operation, nullptr, 1, &info, nullptr, &pipeline);
+  if (result == VK_OPERATION_DEFERRED_KHR) {
+    while (PROC(vkDeferredOperationJoinKHR)(gpu.device, operation) == VK_THREAD_IDLE_KHR) continue;
+    result = PROC(vkGetDeferredOperationResultKHR)(gpu.device, operation);
+  }
+  if (result != VK_OPERATION_NOT_DEFERRED_KHR) check(result);
+  PROC(vkDestroyDeferredOperationKHR)(gpu.device, operation, nullptr);
   for (const auto& stage : stages) gpu.destroy(stage.module);
   return {gpu.named(gpu.own(pipeline, vkDestroyPipeline), "Tracer"), layout, VK_PIPELINE_BIND_POINT_RAY_TRACING_KHR};
 }
@@ -96,6 +104,8 @@ void ray_pipeline(const Options& options) {
                                 {1, VK_DESCRIPTOR_TYPE_STORAGE_IMAGE, 1, VK_SHADER_STAGE_RAYGEN_BIT_KHR}});
   write_structures(gpu, set, {world.handle});
   write(gpu, set.handle, 1, 0, storage(stage.target));
+  // Lavapipe numbers groups as it meets them, so a replay that lacks this pipeline has other handles for the next.
+  gpu.destroy(make_tracer(gpu, make_layout(gpu, {set.layout})).handle);
   const Pipeline tracer = make_tracer(gpu, make_layout(gpu, {set.layout}));
 
   std::array<decltype(Record::handle), group_count> handles{};

@@ -20,6 +20,8 @@ class Field:
     length: str | None
     optional: bool
     unchecked: bool  # noautovalidity: the specification's text says when it is valid
+    selector: str | None  # of a union: the field beside it that says which member it holds
+    selection: str | None  # of a union's member: that field's value
 
 
 @dataclass
@@ -64,6 +66,8 @@ def read_field(element: ET.Element) -> Field:
         length=length if length not in ("", "null-terminated", "1") else None,
         optional=element.get("optional", "").startswith("true"),
         unchecked=element.get("noautovalidity") == "true",
+        selector=element.get("selector"),
+        selection=element.get("selection"),
     )
 
 

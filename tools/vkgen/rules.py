@@ -7,7 +7,8 @@ NOT_RECORDED = re.compile(
     r"""vk(Get.*|Wait.*|.*WaitIdle|(Un)?[mM]apMemory2?|.*MappedMemoryRanges|Import.*|Acquire.*|Release.*|Trim.*
     |DestroyDevice|QueueBindSparse|ResetFences|MergePipelineCaches|.*PrivateData.*|.*SetObject(Name|Tag)EXT
     |SetDebugUtilsObject.*|SetHdrMetadataEXT|SetDeviceMemoryPriorityEXT|(Begin|End|Reset)CommandBuffer|ResetCommandPool
-    |.*WithTemplate2?|Copy(Memory|Image)To(Memory|Image)|Bind(Buffer|Image)Memory2)$""",
+    |.*WithTemplate2?|Copy(Memory|Image)To(Memory|Image)|Bind(Buffer|Image)Memory2
+    |.*DeferredOperation.*|(Build|Copy|Write).*AccelerationStructure.*|CmdBuildAccelerationStructuresIndirectKHR)$""",
     re.VERBOSE,
 )
 
@@ -22,11 +23,15 @@ DROPPED_STRUCTURES = {
 
 IGNORED_FIELDS = {
     "vkCreateDevice.pDevice",
+    "VkAccelerationStructureBuildGeometryInfoKHR.ppGeometries",  # which the layer turns into pGeometries
     "VkDeviceCreateInfo.enabledLayerCount",
     "VkDeviceCreateInfo.ppEnabledLayerNames",
+    "VkDeviceOrHostAddressConstKHR.hostAddress",
+    "VkDeviceOrHostAddressKHR.hostAddress",
     "VkPipelineCacheCreateInfo.initialDataSize",
     "VkPipelineCacheCreateInfo.pInitialData",
     "VkPresentInfoKHR.pResults",
+    "VkRayTracingShaderGroupCreateInfoKHR.pShaderGroupCaptureReplayHandle",
 }
 
 # Pointers that may hold garbage unless a function of this name in vulkan/codec/conditions.h says otherwise.
@@ -72,6 +77,9 @@ READABLE = {
     "vkFreeCommandBuffers.pCommandBuffers",
     "vkFreeDescriptorSets.pDescriptorSets",
 }
+
+# Arrays of arrays that are stored as one flat array, whose length a function in vulkan/codec/conditions.h gives.
+FLATTENED = {"vkCmdBuildAccelerationStructuresKHR.ppBuildRangeInfos": "geometry_total"}
 
 SCALAR_KINDS = {
     "VkBool32": "boolean",

@@ -57,7 +57,7 @@ class Tables:
             raise UnclassifiedError(f"{key} is valid only under a condition")
         if field.type == "void" and not field.length:
             raise UnclassifiedError(f"{key} points to data of unknown size")
-        if field.pointers > (2 if field.type == "char" else 1):
+        if field.pointers > (2 if field.type == "char" or key in rules.FLATTENED else 1):
             raise UnclassifiedError(f"{key} is a pointer to pointers")
         if not field.const and self.registry.resolve(field.type) not in self.registry.handles:
             raise UnclassifiedError(f"{key} is an output")
@@ -83,22 +83,39 @@ class Tables:
         if field.name in counts:
             parts.append(".is_count = true")
         this = f"static_cast<const {cpp_type}*>"
-        if pointers and (length := rules.BULK_FIELDS.get(key, field.length)):
+        if total := rules.FLATTENED.get(key):
+            parts.append(f".count = [](const void* p) {{ return {total}(*{this}(p)); }}")
+        elif pointers and (length := rules.BULK_FIELDS.get(key, field.length)):
             expression = re.sub(r"(?<![>\w])([a-z]\w*)", r"s.\1", length)
             parts.append(f".count = [](const void* p) -> uint64_t {{ auto& s = *{this}(p); return {expression}; }}")
         if condition := rules.CONDITIONS.get(key):
             parts.append(f".valid = [](const Scope& s) {{ return {condition}(*{this}(s.data), s); }}")
         return "{" + ", ".join(parts) + "}"
 
+    def alternatives(self, cpp_type: str, union: Field) -> list[str]:
+        """A member for each that a union may hold, whose count is 1 if it does and otherwise 0."""
+        rows = []
+        for field in self.registry.structures[union.type].fields:
+            kind, detail = self.kind(union.type, field)
+            chosen = f"static_cast<const {cpp_type}*>(p)->{union.selector} == {field.selection}"
+            rows.append(
+                f'{{.name = "{field.name}", .offset = offsetof({cpp_type}, {union.name}), '
+                f".size = sizeof({field.type}), .kind = Kind::{kind}, .detail = {detail}, "
+                f".count = [](const void* p) -> uint64_t {{ return {chosen}; }}}}"
+            )
+        return rows
+
     def members(self, owner: str, cpp_type: str, fields: list[Field]) -> tuple[str, str]:
         """The definition of an array of members, and the expression that refers to it."""
         counts = {word for field in fields if field.length for word in re.findall(r"\w+", field.length)}
         counts |= {"descriptorSetCount", "commandBufferCount"}  # lengths of their calls' outputs
-        rows = [
-            self.member(owner, cpp_type, field, counts)
-            for index, field in enumerate(fields)
-            if field.name not in ("sType", "pNext") and not is_ignored(owner, field, index)
-        ]
+        rows = []
+        for index, field in enumerate(fields):
+            if field.name not in ("sType", "pNext") and not is_ignored(owner, field, index):
+                selected = field.selector and field.type in self.registry.structures
+                rows += (
+                    self.alternatives(cpp_type, field) if selected else [self.member(owner, cpp_type, field, counts)]
+                )
         if not rows:
             return "", "{}"
         body = "".join(f"  {row},\n" for row in rows)
@@ -106,7 +123,8 @@ class Tables:
 
     def structure(self, name: str) -> tuple[str, str]:
         structure = self.registry.structures[name]
-        if structure.is_union and any(f.pointers or f.type in self.registry.handles for f in structure.fields):
+        stored = [field for index, field in enumerate(structure.fields) if not is_ignored(name, field, index)]
+        if structure.is_union and any(f.pointers or f.type in self.registry.handles for f in stored):
             raise UnclassifiedError(f"{name} is a union that holds pointers or handles")
         definition, members = self.members(name, name, structure.fields)
         form = "is_union" if structure.is_union else "tagged" if structure.type_tag else "plain"

@@ -179,6 +179,8 @@ TEST(Codec, EveryCallAndStructureSurvivesARoundTrip) {
   std::vector<Structure> all(structures.begin(), structures.end());
   for (const CallInfo& call : calls) all.push_back(call.arguments);
   for (const Structure& type : all) {
+    // The structure that holds this union has members of its own for it.
+    if (std::string_view(type.name) == "VkAccelerationStructureGeometryDataKHR") continue;
     for (const Member& member : type.members) {
       EXPECT_TRUE(comparer.compared.contains(&member)) << type.name << "." << member.name << " was never tried";
     }
@@ -187,12 +189,15 @@ TEST(Codec, EveryCallAndStructureSurvivesARoundTrip) {
 
 // The round trip trusts the tables, so check them against the compiler's sizes: no member may be missing.
 TEST(Codec, MembersCoverTheirStructures) {
-  const std::set<std::string_view> with_ignored_members{"VkDeviceCreateInfo", "VkPipelineCacheCreateInfo",
-                                                        "VkPresentInfoKHR"};
+  const std::set<std::string_view> with_ignored_members{"VkAccelerationStructureBuildGeometryInfoKHR",
+                                                        "VkDeviceCreateInfo", "VkPipelineCacheCreateInfo",
+                                                        "VkPresentInfoKHR", "VkRayTracingShaderGroupCreateInfoKHR"};
   for (const Structure& type : structures) {
     if (type.form == Form::is_union || with_ignored_members.contains(type.name)) continue;
     uint64_t end = type.form == Form::tagged ? sizeof(VkBaseInStructure) : 0;
     for (const Member& member : type.members) {
+      // A union's members lie over each other, the largest first.
+      if (!member.pointer && member.count != nullptr && member.offset < end) continue;
       const uint32_t alignment = member.pointer ? 8 : std::min<uint32_t>(member.size, 8);
       EXPECT_TRUE(member.offset == end || member.offset == round_up(end, alignment)) << type.name << "." << member.name;
       end = member.offset + (member.pointer ? sizeof(void*) : uint64_t{member.size} * member.fixed_count);

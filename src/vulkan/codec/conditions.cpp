@@ -18,6 +18,7 @@ DescriptorClass descriptor_class(VkDescriptorType type) {
     case VK_DESCRIPTOR_TYPE_UNIFORM_TEXEL_BUFFER:
     case VK_DESCRIPTOR_TYPE_STORAGE_TEXEL_BUFFER: return DescriptorClass::texel_buffer;
     case VK_DESCRIPTOR_TYPE_INLINE_UNIFORM_BLOCK: return DescriptorClass::inline_block;
+    case VK_DESCRIPTOR_TYPE_ACCELERATION_STRUCTURE_KHR: return DescriptorClass::structure;
     default: return DescriptorClass::other;
   }
 }
@@ -187,6 +188,12 @@ bool has_blend_attachments(const VkPipelineColorBlendStateCreateInfo& /*state*/,
 bool has_color_formats(const VkPipelineRenderingCreateInfo& /*rendering*/, const Scope& scope) {
   const Pipeline* info = enclosing_pipeline(scope);
   return info != nullptr && info->renderPass == VK_NULL_HANDLE && has_part(*info, fragment_output);
+}
+
+uint64_t geometry_total(const args::vkCmdBuildAccelerationStructuresKHR& build) {
+  uint64_t total = 0;
+  for (const auto& info : items(build.pInfos, build.infoCount)) total += info.geometryCount;
+  return total;
 }
 
 }  // namespace schema

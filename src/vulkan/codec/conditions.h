@@ -7,7 +7,7 @@
 
 namespace gpuwhy::vulkan {
 
-enum class DescriptorClass : uint8_t { image, buffer, texel_buffer, inline_block, other };
+enum class DescriptorClass : uint8_t { image, buffer, texel_buffer, inline_block, structure, other };
 DescriptorClass descriptor_class(VkDescriptorType type);
 
 namespace schema {
@@ -36,6 +36,10 @@ bool has_scissors(const VkPipelineViewportStateCreateInfo& state, const Scope& s
 bool has_sample_mask(const VkPipelineMultisampleStateCreateInfo& state, const Scope& scope);
 bool has_blend_attachments(const VkPipelineColorBlendStateCreateInfo& state, const Scope& scope);
 bool has_color_formats(const VkPipelineRenderingCreateInfo& rendering, const Scope& scope);
+
+// The build ranges of all structures are stored in one array. In a recorded or decoded call, ppBuildRangeInfos points
+// to that array, whatever its type says.
+uint64_t geometry_total(const args::vkCmdBuildAccelerationStructuresKHR& build);
 
 }  // namespace schema
 }  // namespace gpuwhy::vulkan

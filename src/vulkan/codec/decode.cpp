@@ -24,7 +24,7 @@ class Decoder {
       if (member.pointer) {
         lengths.at(pointers++) = pointee(member, data + member.offset);
       } else {
-        elements(member, data + member.offset, member.fixed_count);
+        elements(member, data + member.offset, member.count_in(data));
       }
     }
     pointers = 0;

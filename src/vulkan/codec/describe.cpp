@@ -62,7 +62,7 @@ Json describe_member(const Member& member, const uint8_t* parent) {
   if (at == nullptr) return nullptr;
   const uint64_t count = member.count_in(parent);
   if (member.kind == Kind::bytes) return describe_bytes({at, count});
-  if (member.count == nullptr && count == 1) return describe_element(member, at);
+  if ((member.count == nullptr || !member.pointer) && count == 1) return describe_element(member, at);
   Json list = Json::array();
   for (uint64_t index = 0; index < count; ++index) list.push_back(describe_element(member, at + index * member.size));
   return list;
@@ -70,7 +70,9 @@ Json describe_member(const Member& member, const uint8_t* parent) {
 
 Json describe_members(const Structure& type, const uint8_t* data) {
   Json result = Json::object();
-  for (const Member& member : type.members) result[member.name] = describe_member(member, data);
+  for (const Member& member : type.members) {
+    if (member.pointer || member.count_in(data) > 0) result[member.name] = describe_member(member, data);
+  }
   return result;
 }
 

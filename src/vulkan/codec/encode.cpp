@@ -69,6 +69,8 @@ void encode_members(const Scope& scope, WireWriter& out) {
         out.raw(at, count);
         continue;
       }
+    } else if (member.count != nullptr) [[unlikely]] {
+      count = member.count(scope.data);
     }
     for (; count > 0; --count, at += member.size) encode_element(member, at, scope, out);
   }

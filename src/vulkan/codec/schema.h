@@ -70,8 +70,8 @@ struct Member {
   bool optional = false;
   bool output = false;
   bool is_count = false;
-  uint64_t (*count)(const void* parent) = nullptr;
-  bool (*valid)(const Scope& parent) = nullptr;  // where false, the pointer may be garbage
+  uint64_t (*count)(const void* parent) = nullptr;  // without `pointer`: whether a union holds this member
+  bool (*valid)(const Scope& parent) = nullptr;     // where false, the pointer may be garbage
 
   [[nodiscard]] uint64_t count_in(const void* parent) const { return count != nullptr ? count(parent) : fixed_count; }
 };

@@ -43,6 +43,11 @@ T get(const std::vector<T>& values, size_t index) {
   return index < values.size() ? values[index] : T{};
 }
 
+void point_at_structures(VkWriteDescriptorSet& write, const VkAccelerationStructureKHR* structures, Arena& arena) {
+  write.pNext = arena.make(VkWriteDescriptorSetAccelerationStructureKHR{
+      VK_STRUCTURE_TYPE_WRITE_DESCRIPTOR_SET_ACCELERATION_STRUCTURE_KHR, nullptr, write.descriptorCount, structures});
+}
+
 void point_at(VkWriteDescriptorSet& write, std::span<const Descriptor> descriptors, Arena& arena) {
   const auto converted = [&](auto convert) {
     const auto array = arena.array<decltype(convert(descriptors[0]))>(descriptors.size());
@@ -58,6 +63,10 @@ void point_at(VkWriteDescriptorSet& write, std::span<const Descriptor> descripto
     case DescriptorClass::buffer:
       write.pBufferInfo = converted(
           [](const Descriptor& d) { return VkDescriptorBufferInfo{id_as<VkBuffer>(d.resource), d.offset, d.range}; });
+      break;
+    case DescriptorClass::structure:
+      point_at_structures(
+          write, converted([](const Descriptor& d) { return id_as<VkAccelerationStructureKHR>(d.resource); }), arena);
       break;
     default: write.pTexelBufferView = converted([](const Descriptor& d) { return id_as<VkBufferView>(d.resource); });
   }
@@ -104,6 +113,10 @@ Descriptor descriptor_in(const VkWriteDescriptorSet& write, uint32_t index) {
     return {.type = type, .resource = id_in(info.buffer), .offset = info.offset, .range = info.range};
   }
   if (write.pTexelBufferView != nullptr) return {.type = type, .resource = id_in(write.pTexelBufferView[index])};
+  const auto* structures = find_in_chain<VkWriteDescriptorSetAccelerationStructureKHR>(
+      write.pNext, VK_STRUCTURE_TYPE_WRITE_DESCRIPTOR_SET_ACCELERATION_STRUCTURE_KHR);
+  if (structures != nullptr && index < structures->accelerationStructureCount)
+    return {.type = type, .resource = id_in(structures->pAccelerationStructures[index])};
   return {};
 }
 
@@ -187,6 +200,9 @@ std::span<VkWriteDescriptorSet> UpdateTemplate::expand(VkDescriptorSet set, cons
       case DescriptorClass::buffer: write.pBufferInfo = gather<VkDescriptorBufferInfo>(entry, first, arena); break;
       case DescriptorClass::texel_buffer: write.pTexelBufferView = gather<VkBufferView>(entry, first, arena); break;
       case DescriptorClass::inline_block: point_at_inline(write, first, arena); break;
+      case DescriptorClass::structure:
+        point_at_structures(write, gather<VkAccelerationStructureKHR>(entry, first, arena), arena);
+        break;
       case DescriptorClass::other: break;
     }
   }

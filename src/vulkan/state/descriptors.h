@@ -29,7 +29,7 @@ struct Descriptor {
 
   VkDescriptorType type = unwritten;
   VkImageLayout layout{};
-  ObjectId resource{};  // an image view, a buffer or a buffer view
+  ObjectId resource{};  // an image view, a buffer, a buffer view or an acceleration structure
   ObjectId sampler{};
   uint64_t offset = 0;
   uint64_t range = 0;

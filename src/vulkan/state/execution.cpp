@@ -11,7 +11,12 @@ bool is_draw(Call call) {
 }
 
 bool is_dispatch(Call call) {
-  return std::string_view(schema::info(call).arguments.name).starts_with("vkCmdDispatch");
+  return std::string_view(schema::info(call).arguments.name).starts_with("vkCmdDispatch") || traces_rays(call);
+}
+
+bool traces_rays(Call call) {
+  return call == Call::vkCmdTraceRaysKHR || call == Call::vkCmdTraceRaysIndirectKHR ||
+         call == Call::vkCmdTraceRaysIndirect2KHR;
 }
 
 bool begins_pass(Call call) {
@@ -40,6 +45,10 @@ bool Execution::follows(Call call) {
     case Call::vkCmdResetQueryPool:
     case Call::vkCmdEndQuery:
     case Call::vkCmdEndQueryIndexedEXT:
+    case Call::vkCmdBuildAccelerationStructuresKHR:
+    case Call::vkCmdCopyAccelerationStructureKHR:
+    case Call::vkCmdCopyMemoryToAccelerationStructureKHR:
+    case Call::vkCmdWriteAccelerationStructuresPropertiesKHR:
     case Call::vkCmdWriteTimestamp:
     case Call::vkCmdWriteTimestamp2: return true;
     default: return begins_pass(call) || begins_subpass(call) || ends_pass(call);
@@ -84,6 +93,30 @@ void Execution::apply(CallRef call) {
       if (auto* pool = graph_.find<QueryPool>(reset.queryPool)) pool->mark(reset.firstQuery, reset.queryCount, false);
       return;
     }
+    case Call::vkCmdWriteAccelerationStructuresPropertiesKHR: {
+      const auto& asked = call.get<args::vkCmdWriteAccelerationStructuresPropertiesKHR>();
+      if (auto* pool = graph_.find<QueryPool>(asked.queryPool))
+        pool->mark(asked.firstQuery, asked.accelerationStructureCount, true);
+      return;
+    }
+    case Call::vkCmdBuildAccelerationStructuresKHR: {
+      const auto& build = call.get<args::vkCmdBuildAccelerationStructuresKHR>();
+      for (const auto& info : items(build.pInfos, build.infoCount)) {
+        if (auto* built = mark_built(info.dstAccelerationStructure))
+          built->top_level = info.type == VK_ACCELERATION_STRUCTURE_TYPE_TOP_LEVEL_KHR;
+      }
+      return;
+    }
+    case Call::vkCmdCopyAccelerationStructureKHR: {
+      const auto& copy = *call.get<args::vkCmdCopyAccelerationStructureKHR>().pInfo;
+      const auto* source = graph_.find<AccelerationStructure>(copy.src);
+      if (auto* built = mark_built(copy.dst); built != nullptr && source != nullptr)
+        built->top_level = source->top_level;
+      return;
+    }
+    case Call::vkCmdCopyMemoryToAccelerationStructureKHR:
+      mark_built(call.get<args::vkCmdCopyMemoryToAccelerationStructureKHR>().pInfo->dst);
+      return;
     default:
       if (!pass_) return;
       if (begins_subpass(call.call()) && pass_->subpass + 1 < pass_->layout.subpasses.size()) ++pass_->subpass;
@@ -164,6 +197,12 @@ void Execution::end() {
     finish(VK_IMAGE_ASPECT_STENCIL_BIT, attachment.stencil_final_layout, attachment.stencil_store);
   }
   pass_.reset();
+}
+
+AccelerationStructure* Execution::mark_built(VkAccelerationStructureKHR id) {
+  auto* structure = graph_.find<AccelerationStructure>(id);
+  if (structure != nullptr) graph_.mark_built(*structure);
+  return structure;
 }
 
 void Execution::write_query(VkQueryPool pool, uint32_t query) {

@@ -26,7 +26,7 @@ struct AttachedImage {
   VkImageSubresourceRange range{};
 };
 
-// Follows commands in the order in which they execute, and keeps the graph's image layouts and query states true.
+// Follows commands in the order in which they execute, and keeps the graph's layouts, queries and structures true.
 class Execution {
  public:
   explicit Execution(Graph& graph) : graph_(graph) {}
@@ -48,6 +48,7 @@ class Execution {
   void begin(const VkRenderPassBeginInfo& info);
   void begin(const VkRenderingInfo& info);
   void end();
+  AccelerationStructure* mark_built(VkAccelerationStructureKHR id);
   void write_query(VkQueryPool pool, uint32_t query);
   template <class Barrier>
   void transition(std::span<const Barrier> barriers);
@@ -57,7 +58,9 @@ class Execution {
 };
 
 bool is_draw(Call call);
+// Tracing rays is one too.
 bool is_dispatch(Call call);
+bool traces_rays(Call call);
 bool begins_pass(Call call);
 bool ends_pass(Call call);
 bool begins_subpass(Call call);

@@ -73,6 +73,14 @@ std::shared_ptr<Object> Graph::make(CallRef call) const {
         view.format = info.format;
         view.range = info.subresourceRange;
       });
+    case Call::vkCreateAccelerationStructureKHR:
+      return made<AccelerationStructure>([&](AccelerationStructure& structure) {
+        const auto& info = *call.get<args::vkCreateAccelerationStructureKHR>().pCreateInfo;
+        structure.buffer = id_in(info.buffer);
+        structure.offset = info.offset;
+        structure.size = info.size;
+        structure.top_level = info.type == VK_ACCELERATION_STRUCTURE_TYPE_TOP_LEVEL_KHR;
+      });
     case Call::vkCreateRenderPass:
       return made<RenderPass>(
           [&](RenderPass& pass) { pass.layout = pass_layout(*call.get<args::vkCreateRenderPass>().pCreateInfo); });
@@ -124,6 +132,8 @@ Object* Graph::create(CallRef call) {
   object->id = id;
   object->type = static_cast<VkObjectType>(output->detail);
   for (const ShaderUse& shader : shaders_in(call)) uses_addresses_ |= uses_device_addresses(shader.code);
+  uses_addresses_ |=
+      call.call() == Call::vkCreateAccelerationStructureKHR || call.call() == Call::vkCreateRayTracingPipelinesKHR;
   return objects_.emplace(id, std::move(object)).first->second.get();
 }
 
@@ -198,6 +208,16 @@ std::vector<Object*> Graph::all(VkObjectType type) const {
   return result;
 }
 
+std::vector<Buffer*> Graph::buffers_at(uint64_t address) const {
+  std::vector<Buffer*> found;
+  for (const auto& [id, object] : objects_) {
+    auto* buffer = object->type == Buffer::object_type ? static_cast<Buffer*>(object.get()) : nullptr;
+    if (buffer != nullptr && buffer->alive && buffer->address != 0 && address - buffer->address < buffer->size)
+      found.push_back(buffer);
+  }
+  return found;
+}
+
 bool Graph::is_backed(const Resource& resource) const {
   const auto* image = resource.type == Image::object_type ? static_cast<const Image*>(&resource) : nullptr;
   const Object* owner =
@@ -212,6 +232,8 @@ bool Graph::is_usable(const Descriptor& descriptor) const {
   const auto has_memory = [&](const Resource* resource) { return resource != nullptr && is_backed(*resource); };
   if (const auto* view = find<ImageView>(descriptor.resource)) return has_memory(find<Image>(view->image));
   if (const auto* view = find<BufferView>(descriptor.resource)) return has_memory(find<Buffer>(view->buffer));
+  if (const auto* structure = find<AccelerationStructure>(descriptor.resource))
+    return has_memory(find<Buffer>(structure->buffer));
   if (const auto* buffer = find<Buffer>(descriptor.resource)) return has_memory(buffer);
   return true;
 }

@@ -50,8 +50,11 @@ class Graph {
   [[nodiscard]] bool is_backed(const Resource& resource) const;
   // Whether everything that the descriptor names is still there.
   [[nodiscard]] bool is_usable(const Descriptor& descriptor) const;
-  // Whether any shader so far reaches buffers through device addresses.
+  // Whether anything so far reaches buffers through device addresses: a shader, or an acceleration structure.
   [[nodiscard]] bool uses_addresses() const { return uses_addresses_; }
+  // At replay there may be several even without aliasing, as the program may have been given an address again.
+  [[nodiscard]] std::vector<Buffer*> buffers_at(uint64_t address) const;
+  void mark_built(AccelerationStructure& structure) { structure.built = ++builds_; }
 
  private:
   [[nodiscard]] std::vector<Object*> all(VkObjectType type) const;
@@ -60,6 +63,7 @@ class Graph {
   std::unordered_map<ObjectId, std::shared_ptr<Object>> objects_;
   std::vector<ObjectId> retired_;
   size_t sweep_at_ = 0;
+  uint64_t builds_ = 0;
   bool uses_addresses_ = false;
 };
 

@@ -32,6 +32,7 @@ struct Memory : Object {
   static constexpr VkObjectType object_type = VK_OBJECT_TYPE_DEVICE_MEMORY;
   uint64_t size = 0;
   uint32_t type_index = 0;
+  uint64_t opaque_address = 0;  // with which the driver gives it the same addresses again
 };
 
 // A buffer or an image.
@@ -45,6 +46,7 @@ struct Buffer : Resource {
   uint64_t size = 0;
   VkBufferUsageFlags2 usage = 0;
   uint64_t address = 0;  // where the program asked for it
+  uint64_t opaque_address = 0;
 
   // The bytes from `offset`, kept inside the buffer. `length` may be VK_WHOLE_SIZE.
   [[nodiscard]] ByteRange range(uint64_t offset, uint64_t length) const {
@@ -59,6 +61,16 @@ struct BufferView : Object {
   ObjectId buffer{};
   uint64_t offset = 0;
   uint64_t range = 0;
+};
+
+struct AccelerationStructure : Object {
+  static constexpr VkObjectType object_type = VK_OBJECT_TYPE_ACCELERATION_STRUCTURE_KHR;
+  ObjectId buffer{};
+  uint64_t offset = 0;
+  uint64_t size = 0;
+  uint64_t address = 0;  // where the program asked for it
+  uint64_t built = 0;    // higher for a later build or copy; 0 if it holds nothing
+  bool top_level = false;
 };
 
 struct QueryPool : Object {

@@ -39,7 +39,7 @@ enum class Type : uint8_t {
   modules = 25,
   structure_address = 26,
   group_handles = 27,
-  structure_input = 28,
+  initial_structure = 28,
 };
 
 #define GPUWHY_FIELDS(...)            \
@@ -127,7 +127,27 @@ struct Address {
   static constexpr Type type = Type::address;
   ObjectId buffer{};
   uint64_t address = 0;
-  GPUWHY_FIELDS(buffer, address)
+  // For drivers that can give an address again. That of the memory is 0 on all others.
+  uint64_t opaque_of_buffer = 0;
+  uint64_t opaque_of_memory = 0;
+  GPUWHY_FIELDS(buffer, address, opaque_of_buffer, opaque_of_memory)
+};
+
+struct StructureAddress {
+  static constexpr Type type = Type::structure_address;
+  ObjectId structure{};
+  uint64_t address = 0;
+  GPUWHY_FIELDS(structure, address)
+};
+
+// What the program was told to put in its binding tables for one shader group of a ray-tracing pipeline.
+struct GroupHandle {
+  static constexpr Type type = Type::group_handles;
+  static constexpr size_t bytes = 32;  // on every device
+  ObjectId pipeline{};
+  uint32_t group = 0;
+  ByteView handle;
+  GPUWHY_FIELDS(pipeline, group, handle)
 };
 
 struct QueryResult {
@@ -154,6 +174,16 @@ struct InitialMemory {
   uint64_t size = 0;
   ByteView bytes;  // empty if all are zero
   GPUWHY_FIELDS(memory, offset, size, bytes)
+};
+
+// A piece of an acceleration structure as the driver serialises it. The pieces come in order.
+struct InitialStructure {
+  static constexpr Type type = Type::initial_structure;
+  ObjectId structure{};
+  uint64_t offset = 0;
+  uint64_t whole_size = 0;
+  ByteView bytes;
+  GPUWHY_FIELDS(structure, offset, whole_size, bytes)
 };
 
 template <Type Which>

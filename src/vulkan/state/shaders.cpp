@@ -26,6 +26,10 @@ std::vector<ShaderUse> shaders_in(CallRef creation) {
     }
   } else if (const auto* compute = creation.as<args::vkCreateComputePipelines>()) {
     for (const auto& info : items(compute->pCreateInfos, compute->createInfoCount)) uses.push_back(use_in(info.stage));
+  } else if (const auto* rays = creation.as<args::vkCreateRayTracingPipelinesKHR>()) {
+    for (const auto& info : items(rays->pCreateInfos, rays->createInfoCount)) {
+      for (const auto& stage : items(info.pStages, info.stageCount)) uses.push_back(use_in(stage));
+    }
   } else if (const auto* objects = creation.as<args::vkCreateShadersEXT>()) {
     for (const auto& info : items(objects->pCreateInfos, objects->createInfoCount)) {
       uses.push_back({info.stage, info.pName != nullptr ? info.pName : "", ObjectId::none,
@@ -37,12 +41,17 @@ std::vector<ShaderUse> shaders_in(CallRef creation) {
 
 std::vector<ObjectId> libraries_in(CallRef creation) {
   std::vector<ObjectId> ids;
-  const auto* graphics = creation.as<args::vkCreateGraphicsPipelines>();
-  if (graphics == nullptr || graphics->createInfoCount == 0) return ids;
-  if (const auto* linked = find_in_chain<VkPipelineLibraryCreateInfoKHR>(
-          graphics->pCreateInfos->pNext, VK_STRUCTURE_TYPE_PIPELINE_LIBRARY_CREATE_INFO_KHR)) {
-    for (VkPipeline library : items(linked->pLibraries, linked->libraryCount)) ids.push_back(id_in(library));
+  const VkPipelineLibraryCreateInfoKHR* linked = nullptr;
+  if (const auto* graphics = creation.as<args::vkCreateGraphicsPipelines>();
+      graphics && graphics->createInfoCount > 0) {
+    linked = find_in_chain<VkPipelineLibraryCreateInfoKHR>(graphics->pCreateInfos->pNext,
+                                                           VK_STRUCTURE_TYPE_PIPELINE_LIBRARY_CREATE_INFO_KHR);
+  } else if (const auto* rays = creation.as<args::vkCreateRayTracingPipelinesKHR>();
+             rays && rays->createInfoCount > 0) {
+    linked = rays->pCreateInfos->pLibraryInfo;
   }
+  if (linked == nullptr) return ids;
+  for (VkPipeline library : items(linked->pLibraries, linked->libraryCount)) ids.push_back(id_in(library));
   return ids;
 }
 

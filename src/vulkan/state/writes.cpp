@@ -124,6 +124,21 @@ class Reporter {
     }
   }
 
+  void structure(VkAccelerationStructureKHR id) {
+    if (const auto* found = graph_.find<AccelerationStructure>(id)) buffer(found->buffer, found->offset, found->size);
+  }
+
+  void from_address(VkDeviceAddress address) {
+    for (const Buffer* found : graph_.buffers_at(address)) buffer(found->id, address - found->address, VK_WHOLE_SIZE);
+  }
+
+  void builds(const args::vkCmdBuildAccelerationStructuresKHR& build) {
+    for (const auto& info : items(build.pInfos, build.infoCount)) {
+      structure(info.dstAccelerationStructure);
+      from_address(info.scratchData.deviceAddress);
+    }
+  }
+
   void attachments(const Execution& execution) {
     const PassLayout& layout = execution.pass()->layout;
     for (uint32_t index = 0; index < layout.attachments.size(); ++index) {
@@ -172,6 +187,14 @@ void report_writes(CallRef call, const Graph& graph, const Execution& execution,
     case Call::vkCmdBindTransformFeedbackBuffersEXT:
       return report.feedback_buffers(call.get<vkCmdBindTransformFeedbackBuffersEXT>());
     case Call::vkCmdEndTransformFeedbackEXT: return report.feedback_counters(call.get<vkCmdEndTransformFeedbackEXT>());
+    case Call::vkCmdBuildAccelerationStructuresKHR:
+      return report.builds(call.get<vkCmdBuildAccelerationStructuresKHR>());
+    case Call::vkCmdCopyAccelerationStructureKHR:
+      return report.structure(call.get<vkCmdCopyAccelerationStructureKHR>().pInfo->dst);
+    case Call::vkCmdCopyMemoryToAccelerationStructureKHR:
+      return report.structure(call.get<vkCmdCopyMemoryToAccelerationStructureKHR>().pInfo->dst);
+    case Call::vkCmdCopyAccelerationStructureToMemoryKHR:
+      return report.from_address(call.get<vkCmdCopyAccelerationStructureToMemoryKHR>().pInfo->dst.deviceAddress);
     case Call::vkCmdFillBuffer: {
       const auto& fill = call.get<vkCmdFillBuffer>();
       return report.buffer(id_in(fill.dstBuffer), fill.dstOffset, fill.size);

@@ -12,8 +12,8 @@ class WriteListener {
 };
 
 // Reports what a command may write, once `execution` has applied it. It errs towards too much: the beginning of a pass
-// stands for all its draws, and binding a storage descriptor for all that use it. Writes through device addresses
-// cannot be seen here.
+// stands for all its draws, and binding a storage descriptor for all that use it. Scratch space runs to the end of its
+// buffer. What shaders write through device addresses cannot be seen here.
 void report_writes(CallRef call, const Graph& graph, const Execution& execution, WriteListener& listener);
 
 }  // namespace gpuwhy::vulkan

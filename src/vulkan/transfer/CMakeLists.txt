@@ -1,5 +1,5 @@
 gpuwhy_library(transfer
-  SOURCES batch.cpp gpu.cpp sample_copier.cpp transfer.cpp usage.cpp
+  SOURCES addressed_buffer.cpp batch.cpp gpu.cpp sample_copier.cpp structures.cpp transfer.cpp usage.cpp
   USES gpuwhy_state)
 
 gpuwhy_shader(gpuwhy_transfer whole_target_vertex shaders/whole_target.vert)
