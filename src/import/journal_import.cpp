@@ -48,6 +48,8 @@ class Importer {
       case Type::initial_structure: return with_bulk<record::InitialStructure>(Role::initial, bytes);
       case Type::structure_address:
       case Type::group_handles:
+      case Type::footprint:
+      case Type::shared_memory:
       case Type::layouts:
       case Type::linear_layouts:
       case Type::query_result: return writer_.add(Role::setup, bytes);

@@ -2,6 +2,7 @@
 
 #include "layer/session.h"
 #include "layer/snapshot.h"
+#include "vulkan/state/aliases.h"
 #include "vulkan/state/builds.h"
 
 namespace gpuwhy::layer {
@@ -32,7 +33,9 @@ Result<std::unique_ptr<Capturer>> Capturer::begin(Device& device, uint64_t numbe
   File baseline = TRY(File::create_scratch(path.parent_path()));
   std::unique_ptr<Capturer> capturer(new Capturer(device, path, std::move(journal), std::move(baseline)));
   capturer->transfer_ = TRY(Transfer::create(device.gpu));
+  capturer->loans_ = std::make_unique<ImageLoans>(device, *capturer->transfer_);
   capturer->unread_ = TRY(take_snapshot(device, *capturer, number));
+  capturer->loans_->lock_queues_from_now_on();
   for (const auto* structure : built_structures(device.graph)) capturer->note_private_bytes(structure);
   capturer->write(record::Begin{});
   if (capturer->error_) return std::unexpected(*capturer->error_);
@@ -59,6 +62,7 @@ void Capturer::execute(const std::vector<SubmittedBatch>& batches) {
   for (const SubmittedBatch& batch : batches) {
     device_.follow(batch, [&](CallRef call, const Execution& execution) {
       report_writes(call, device_.graph, execution, *this);
+      displace_aliases(call, device_.graph, execution);
       note_private_bytes(call);
       runs_shaders = runs_shaders || is_draw(call.call()) || is_dispatch(call.call());
       if (const AttachedImage target = is_draw(call.call()) ? execution.first_color() : AttachedImage{}; target.image) {
@@ -70,7 +74,9 @@ void Capturer::execute(const std::vector<SubmittedBatch>& batches) {
   }
   if (!runs_shaders || !device_.graph.uses_addresses()) return;
   for (Buffer* buffer : device_.graph.all<Buffer>()) {
-    if (buffer->alive && buffer->address != 0) buffer_written(*buffer, {0, buffer->size});
+    if (!buffer->alive || buffer->address == 0) continue;
+    written_buffers_[buffer->id].add({0, buffer->size});
+    host_memory_.device_wrote(buffer->memory, buffer->in_memory());
   }
 }
 
@@ -107,12 +113,22 @@ void Capturer::note_private_bytes(CallRef call) {
 
 void Capturer::buffer_written(Buffer& buffer, ByteRange range) {
   written_buffers_[buffer.id].add(range);
+  tiled_bytes_[buffer.memory].remove(range.shifted(buffer.memory_offset));
   host_memory_.device_wrote(buffer.memory, range.shifted(buffer.memory_offset));
 }
 
 void Capturer::image_written(Image& image, const VkImageSubresourceRange& range) {
   image.for_each(range, [&written = written_images_[image.id]](const Subresource& at) { written.insert(at); });
+  if (image.is_tiled()) tiled_bytes_[image.memory].add(image.in_memory());
   host_memory_.device_wrote(image);
+}
+
+// Replay may have to place the next buffer on these bytes elsewhere, where the GPU has not written them.
+void Capturer::destroyed(const Buffer& buffer) {
+  const auto written = written_buffers_.extract(buffer.id);
+  if (written.empty()) return;
+  for (const ByteRange range : written.mapped().within())
+    host_memory_.vacated(buffer.memory, range.shifted(buffer.memory_offset));
 }
 
 void Capturer::submitted(Queue& queue) {
@@ -139,16 +155,20 @@ void Capturer::settle() {
 
 void Capturer::acquired(Image& image) {
   if (unread_.erase(image.id) == 0) return;
-  expect(journal_initial_texels(*this, image));
+  expect(journal_initial_texels(device_, *this, image));
   expect(transfer_->flush());
 }
 
 void Capturer::end_frame(std::optional<uint64_t> number, Image* image, const Subresource& subresource) {
   if (image != nullptr && is_readable(device_, *image, subresource) && image->info.samples == VK_SAMPLE_COUNT_1_BIT) {
-    expect(transfer_->read(*image, subresource, [&](const ImageBox& box, ByteView bytes) -> Result<void> {
-      write(record::ProducedTexels{image->id, box, bytes});
-      return {};
-    }));
+    const Result<bool> read = loans_->borrow(*image, [&] {
+      return transfer_->read(*image, subresource, [&](const ImageBox& box, ByteView bytes) -> Result<void> {
+        write(record::ProducedTexels{image->id, box, bytes});
+        return {};
+      });
+    });
+    if (!read) expect(std::unexpected(read.error()));
+    if (read && !*read) device_.note("a frame's picture could not be read, as the queue that owns it was busy", false);
     expect(transfer_->flush());
     written_images_[image->id].erase(subresource);
   }
@@ -167,8 +187,10 @@ Result<void> Capturer::journal_hashes() {
   for (auto& [id, ranges] : written_buffers_) {
     const auto* buffer = device_.graph.find<Buffer>(id);
     if (buffer == nullptr || !device_.graph.is_backed(*buffer)) continue;
-    for (const ByteRange range : private_bytes_[buffer->memory].within(buffer->in_memory()))
-      ranges.remove(range.shifted(0 - buffer->memory_offset));
+    for (const RangeSet* meaningless : {&private_bytes_[buffer->memory], &tiled_bytes_[buffer->memory]}) {
+      for (const ByteRange range : meaningless->within(buffer->in_memory()))
+        ranges.remove(range.shifted(0 - buffer->memory_offset));
+    }
     for (const ByteRange range : ranges.within()) {
       TRY(transfer_->read(buffer->as<VkBuffer>(), range,
                           [this, buffer](uint64_t offset, ByteView bytes) -> Result<void> {
@@ -181,13 +203,18 @@ Result<void> Capturer::journal_hashes() {
   }
   for (const auto& [id, subresources] : written_images_) {
     auto* image = device_.graph.find<Image>(id);
-    for (const Subresource& at : subresources) {
-      if (image == nullptr || !is_readable(device_, *image, at)) continue;
-      TRY(transfer_->read(*image, at, [this, id](const ImageBox& box, ByteView bytes) -> Result<void> {
-        write(record::ImageHashes{id, box, record::block_hashes(bytes)});
-        return {};
-      }));
-    }
+    const auto readable = [&](const Subresource& at) { return image != nullptr && is_readable(device_, *image, at); };
+    if (std::ranges::none_of(subresources, readable)) continue;
+    const auto journal_piece = [this, id](const ImageBox& box, ByteView bytes) -> Result<void> {
+      write(record::ImageHashes{id, box, record::block_hashes(bytes)});
+      return {};
+    };
+    TRY(loans_->borrow(*image, [&]() -> Result<void> {
+      for (const Subresource& at : subresources) {
+        if (readable(at)) TRY(transfer_->read(*image, at, journal_piece));
+      }
+      return {};
+    }));
   }
   return transfer_->flush();
 }

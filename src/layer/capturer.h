@@ -4,6 +4,7 @@
 
 #include "journal/journal.h"
 #include "layer/host_memory.h"
+#include "layer/image_loans.h"
 #include "vulkan/state/records.h"
 #include "vulkan/state/writes.h"
 #include "vulkan/transfer/transfer.h"
@@ -35,6 +36,8 @@ class Capturer : private vulkan::WriteListener {
   HostMemory& host_memory() { return host_memory_; }
   vulkan::Transfer& transfer() { return *transfer_; }
 
+  ImageLoans& loans() { return *loans_; }
+  void destroyed(const vulkan::Buffer& buffer);
   // For what must not be destroyed while the capture lasts.
   void at_end(std::function<void()> destroy) { kept_.on_clear(std::move(destroy)); }
 
@@ -80,6 +83,7 @@ class Capturer : private vulkan::WriteListener {
   HostMemory host_memory_;
   vulkan::Owner kept_;
   std::unique_ptr<vulkan::Transfer> transfer_;
+  std::unique_ptr<ImageLoans> loans_;
 
   uint64_t submits_ = 0;
   uint64_t frames_ = 0;
@@ -89,6 +93,7 @@ class Capturer : private vulkan::WriteListener {
   std::map<ObjectId, RangeSet> written_buffers_;
   std::map<ObjectId, std::set<vulkan::Subresource>> written_images_;
   std::map<ObjectId, RangeSet> private_bytes_;  // by memory: what a driver may fill differently each time
+  std::map<ObjectId, RangeSet> tiled_bytes_;    // by memory: what a tiled image wrote last
   ObjectId last_target_{};
   vulkan::Subresource last_target_at_;
 };

@@ -241,7 +241,13 @@ void Device::end(Object& object) {
       all_command_buffers().erase(object.type, object.handle);
       command_buffers.erase(object.id);
       break;
-    case VK_OBJECT_TYPE_DEVICE_MEMORY: mappings.erase(object.id); break;
+    case VK_OBJECT_TYPE_DEVICE_MEMORY:
+      mappings.erase(object.id);
+      exports.erase(object.id);
+      break;
+    case VK_OBJECT_TYPE_BUFFER:
+      if (capturer) capturer->destroyed(static_cast<Buffer&>(object));
+      break;
     case VK_OBJECT_TYPE_SEMAPHORE: order.forget(object.id); break;
     case VK_OBJECT_TYPE_SWAPCHAIN_KHR: swapchain_images.erase(object.id); break;
     case VK_OBJECT_TYPE_PIPELINE: group_handles.erase(object.id); break;
@@ -273,7 +279,7 @@ void Device::follow_label(Queue& queue, CallRef call) {
 }
 
 void Device::follow(const SubmittedBatch& batch, const std::function<void(CallRef, const Execution&)>& visit) {
-  Execution execution(graph);
+  Execution execution(graph, batch.queue->family);
   for (const ObjectId id : batch.command_buffers) {
     const auto found = command_buffers.find(id);
     if (found != command_buffers.end()) follow(*found->second, *batch.queue, execution, visit, 0);

@@ -6,6 +6,8 @@
 #include <set>
 #include <unordered_set>
 
+#include "base/file_identity.h"
+#include "base/hash.h"
 #include "layer/handle_table.h"
 #include "layer/instance.h"
 #include "layer/submit_order.h"
@@ -149,7 +151,9 @@ struct Device {
   std::unordered_map<ObjectId, std::vector<ObjectId>> swapchain_images;  // by index
   std::unordered_set<ObjectId> acquired;                                 // swapchain images that we may touch
   std::map<ObjectId, std::map<uint32_t, Bytes>> group_handles;           // by pipeline and group
-  std::unique_ptr<Capturer> capturer;                                    // while capturing
+  std::multimap<ObjectId, FileIdentity> exports;                         // by memory
+  std::map<Hash128, Bytes> shader_binaries;  // each that the program was given, and the call that created its shader
+  std::unique_ptr<Capturer> capturer;        // while capturing
   uint32_t postponements = 0;
 
  private:

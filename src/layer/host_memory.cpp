@@ -94,16 +94,16 @@ void HostMemory::bound(const Buffer& buffer) {
 void HostMemory::bound(const Image& image) {
   Watched* watched = watch(image.memory);
   if (watched == nullptr) return;
-  // Replay gives each image memory of its own, so it shares nothing with what lay here before or will later.
-  VkMemoryRequirements needs{};
-  if ((image.info.flags & VK_IMAGE_CREATE_DISJOINT_BIT) == 0) {
-    device_.next.vkGetImageMemoryRequirements(device_.gpu.device, image.as<VkImage>(), &needs);
-  }
-  const ByteRange whole{image.memory_offset, image.memory_offset + needs.size};
+  // Replay may give an image memory of its own, which shares nothing with what lay here before or will later.
+  const ByteRange whole = image.in_memory();
   watched->replayed.remove(whole);
   for (const LinearLayout& linear : image.linear_layouts)
     cover(*watched, range_in_memory(image, linear), watched->unknown);
   watched->replayed.remove(whole);
+}
+
+void HostMemory::vacated(ObjectId memory, ByteRange range) {
+  if (Watched* watched = watch(memory)) watched->replayed.remove(range);
 }
 
 void HostMemory::mapped(ObjectId memory) {

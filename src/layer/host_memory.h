@@ -26,6 +26,8 @@ class HostMemory {
   void bound(const vulkan::Buffer& buffer);
   void bound(const vulkan::Image& image);
   void mapped(ObjectId memory);
+  // What lies here next cannot count on replay having these bytes.
+  void vacated(ObjectId memory, ByteRange range);
 
   void journal_changes();
   void journal_changes(ObjectId memory);

@@ -172,6 +172,28 @@ void get_features2(VkPhysicalDevice physical, VkPhysicalDeviceFeatures2* feature
   }
 }
 
+void get_families(VkPhysicalDevice physical, uint32_t* count, VkQueueFamilyProperties* families) {
+  Instance::of(physical).next.vkGetPhysicalDeviceQueueFamilyProperties(physical, count, families);
+  for (auto& family : writable(families, *count)) family.queueFlags &= ~VK_QUEUE_SPARSE_BINDING_BIT;
+}
+
+void get_families2(VkPhysicalDevice physical, uint32_t* count, VkQueueFamilyProperties2* families) {
+  Instance::of(physical).next.vkGetPhysicalDeviceQueueFamilyProperties2(physical, count, families);
+  for (auto& family : writable(families, *count))
+    family.queueFamilyProperties.queueFlags &= ~VK_QUEUE_SPARSE_BINDING_BIT;
+}
+
+void get_sparse_formats(VkPhysicalDevice /*physical*/, VkFormat /*format*/, VkImageType /*type*/,
+                        VkSampleCountFlagBits /*samples*/, VkImageUsageFlags /*usage*/, VkImageTiling /*tiling*/,
+                        uint32_t* count, VkSparseImageFormatProperties* /*formats*/) {
+  *count = 0;
+}
+
+void get_sparse_formats2(VkPhysicalDevice /*physical*/, const VkPhysicalDeviceSparseImageFormatInfo2* /*asked*/,
+                         uint32_t* count, VkSparseImageFormatProperties2* /*formats*/) {
+  *count = 0;
+}
+
 VkResult get_image_format(VkPhysicalDevice physical, VkFormat format, VkImageType type, VkImageTiling tiling,
                           VkImageUsageFlags usage, VkImageCreateFlags flags, VkImageFormatProperties* properties) {
   return Instance::of(physical).next.vkGetPhysicalDeviceImageFormatProperties(
@@ -208,6 +230,10 @@ PFN_vkVoidFunction instance_hook(std::string_view name) {
   if (name == "vkEnumerateDeviceExtensionProperties") return any(enumerate_extensions);
   if (name == "vkGetPhysicalDeviceFeatures") return any(get_features);
   if (name == "vkGetPhysicalDeviceFeatures2") return any(get_features2);
+  if (name == "vkGetPhysicalDeviceQueueFamilyProperties") return any(get_families);
+  if (name == "vkGetPhysicalDeviceQueueFamilyProperties2") return any(get_families2);
+  if (name == "vkGetPhysicalDeviceSparseImageFormatProperties") return any(get_sparse_formats);
+  if (name == "vkGetPhysicalDeviceSparseImageFormatProperties2") return any(get_sparse_formats2);
   if (name == "vkGetPhysicalDeviceImageFormatProperties") return any(get_image_format);
   if (name == "vkGetPhysicalDeviceImageFormatProperties2") return any(get_image_format2);
   return nullptr;

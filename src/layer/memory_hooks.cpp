@@ -10,7 +10,34 @@ namespace {
 
 using namespace vulkan;
 
+// The memory of this device that was exported as this file, if any.
+ObjectId exported_as(Device& device, int descriptor) {
+  const std::optional<FileIdentity> file = FileIdentity::of(descriptor);
+  const std::scoped_lock lock(device.mutex);
+  const auto found = std::ranges::find_if(device.exports, [&](const auto& entry) { return entry.second == file; });
+  if (found == device.exports.end()) return ObjectId::none;
+  const ObjectId memory = found->first;
+  // Importing closes the descriptor, whose number then means nothing.
+  if (found->second.descriptor >= 0) device.exports.erase(found);
+  const ObjectId earlier = device.graph.find<Memory>(memory)->origin;
+  return earlier != ObjectId::none ? earlier : memory;
+}
+
+void export_memory(Device& device, args::vkGetMemoryFdKHR& call) {
+  device.forward(call);
+  const std::optional<FileIdentity> file = call.result == VK_SUCCESS ? FileIdentity::of(*call.pFd) : std::nullopt;
+  const std::scoped_lock lock(device.mutex);
+  const auto* memory = device.live<Memory>(call.pGetFdInfo->memory);
+  if (!file || memory == nullptr) return;
+  std::erase_if(device.exports, [&](const auto& entry) { return entry.second == file; });
+  device.exports.emplace(memory->id, *file);
+}
+
 void allocate(Device& device, args::vkAllocateMemory& call) {
+  const void* chain = call.pAllocateInfo->pNext;
+  const auto* shared = find_in_chain<VkImportMemoryFdInfoKHR>(chain, VK_STRUCTURE_TYPE_IMPORT_MEMORY_FD_INFO_KHR);
+  const bool imports_file = shared != nullptr && shared->handleType != 0;
+  const ObjectId origin = imports_file ? exported_as(device, shared->fd) : ObjectId::none;
   Arena arena;
   const VkMemoryAllocateInfo info = for_driver(device, *call.pAllocateInfo, arena);
   args::vkAllocateMemory sent{call.device, &info, call.pAllocator, call.pMemory};
@@ -21,15 +48,16 @@ void allocate(Device& device, args::vkAllocateMemory& call) {
   auto* memory = static_cast<Memory*>(device.track_created(call));
   if (memory == nullptr) return;
   track_opaque_address(device, *memory, info);
-  const void* chain = call.pAllocateInfo->pNext;
   const auto* host =
       find_in_chain<VkImportMemoryHostPointerInfoEXT>(chain, VK_STRUCTURE_TYPE_IMPORT_MEMORY_HOST_POINTER_INFO_EXT);
   if (host != nullptr && host->handleType != 0) {
     device.mappings[memory->id] = {
         static_cast<uint8_t*>(host->pHostPointer), {0, call.pAllocateInfo->allocationSize}, true};
   }
-  const auto* shared = find_in_chain<VkImportMemoryFdInfoKHR>(chain, VK_STRUCTURE_TYPE_IMPORT_MEMORY_FD_INFO_KHR);
-  if (shared != nullptr && shared->handleType != 0) {
+  memory->origin = origin;
+  if (origin != ObjectId::none) {
+    if (device.capturer) device.capturer->write(record::SharedMemory{memory->id, origin});
+  } else if (imports_file) {
     device.note("the program imports memory; what others write to it during the capture is not recorded", false);
   }
 }
@@ -44,6 +72,12 @@ void track_bound(Device& device, args::vkBindImageMemory call) {
   device.track(call);
   auto* image = device.live<Image>(call.image);
   if (image == nullptr) return;
+  if (call.memory != VK_NULL_HANDLE && (image->info.flags & VK_IMAGE_CREATE_DISJOINT_BIT) == 0) {
+    VkMemoryRequirements needs;
+    device.next.vkGetImageMemoryRequirements(call.device, call.image, &needs);
+    device.graph.set_footprint(*image, needs.size);
+    if (device.capturer) device.capturer->write(record::Footprint{image->id, image->footprint});
+  }
   if (image->info.tiling == VK_IMAGE_TILING_LINEAR && image->linear_layouts.empty()) {
     image->for_each(image->whole(), [&](const Subresource& at) {
       const VkImageSubresource asked{static_cast<VkImageAspectFlags>(at.aspect), at.mip, at.layer};
@@ -144,6 +178,7 @@ void add_memory_hooks(Hooks& hooks) {
   hooks.add<vkBindBufferMemory2, bind_memory<vkBindBufferMemory2>>();
   hooks.add<vkBindImageMemory, bind_memory<vkBindImageMemory>>();
   hooks.add<vkBindImageMemory2, bind_memory<vkBindImageMemory2>>();
+  hooks.add<vkGetMemoryFdKHR, export_memory>();
   hooks.add<vkMapMemory, map>();
   hooks.add<vkMapMemory2, map2>();
   hooks.add({Call::vkUnmapMemory, Call::vkUnmapMemory2}, unmap);

@@ -4,6 +4,7 @@
 #include "layer/capturer.h"
 #include "layer/hooks.h"
 #include "vulkan/codec/chain.h"
+#include "vulkan/codec/decode.h"
 #include "vulkan/transfer/usage.h"
 
 namespace gpuwhy::layer {
@@ -131,12 +132,45 @@ void create_ray_pipelines(Device& device, args::vkCreateRayTracingPipelinesKHR& 
   if (to_defer && call.result == VK_SUCCESS) call.result = VK_OPERATION_NOT_DEFERRED_KHR;
 }
 
+void get_shader_binary(Device& device, args::vkGetShaderBinaryDataEXT& call) {
+  device.forward(call);
+  const std::scoped_lock lock(device.mutex);
+  const Object* shader = device.handles.find(VK_OBJECT_TYPE_SHADER_EXT, handle_value(call.shader)).value;
+  if (call.result != VK_SUCCESS || call.pData == nullptr || shader == nullptr) return;
+  device.shader_binaries[hash128({static_cast<const uint8_t*>(call.pData), *call.pDataSize})] = shader->creation;
+}
+
+// Puts the SPIR-V behind a binary in its place. False if the binary did not come from this device in this run.
+bool restore_spirv(Device& device, VkShaderCreateInfoEXT& info, Arena& arena) {
+  if (info.codeType == VK_SHADER_CODE_TYPE_SPIRV_EXT) return true;
+  const std::scoped_lock lock(device.mutex);
+  const auto known = device.shader_binaries.find(hash128({static_cast<const uint8_t*>(info.pCode), info.codeSize}));
+  if (known == device.shader_binaries.end()) return false;
+  const Result<CallRef> creation = decode(known->second, arena);
+  if (!creation) return false;
+  const VkShaderCreateInfoEXT& original = *creation->get<args::vkCreateShadersEXT>().pCreateInfos;
+  info.codeType = original.codeType;
+  info.codeSize = original.codeSize;
+  info.pCode = original.pCode;
+  info.pName = original.pName;
+  info.pSpecializationInfo = original.pSpecializationInfo;
+  return true;
+}
+
+// Nothing but the driver can read its binaries. One that we do not know is declined, as it would be after an update of
+// the driver, and the program falls back on its SPIR-V.
 void create_shaders(Device& device, args::vkCreateShadersEXT& call) {
-  for (const auto& info : items(call.pCreateInfos, call.createInfoCount)) {
-    if (info.codeType != VK_SHADER_CODE_TYPE_SPIRV_EXT)
-      device.note("the program made shaders from a driver's own binaries", true);
+  Arena arena;
+  const std::span infos = arena.copy(items(call.pCreateInfos, call.createInfoCount));
+  if (!std::ranges::all_of(infos, [&](auto& info) { return restore_spirv(device, info, arena); })) {
+    std::fill_n(call.pShaders, call.createInfoCount, VK_NULL_HANDLE);
+    call.result = VK_INCOMPATIBLE_SHADER_BINARY_EXT;
+    return;
   }
-  create_several<args::vkCreateShadersEXT, &args::vkCreateShadersEXT::pShaders>(device, call);
+  args::vkCreateShadersEXT sent = call;
+  sent.pCreateInfos = infos.data();
+  create_several<args::vkCreateShadersEXT, &args::vkCreateShadersEXT::pShaders>(device, sent);
+  call.result = sent.result;
 }
 
 void name(Device& device, VkObjectType type, uint64_t handle, const char* text) {
@@ -200,6 +234,7 @@ void add_object_hooks(Hooks& hooks) {
   hooks.add<vkCreateRayTracingPipelinesKHR, create_ray_pipelines>();
   hooks.add<vkCreateAccelerationStructureKHR, create_structure>();
   hooks.add<vkCreateShadersEXT, create_shaders>();
+  hooks.add<vkGetShaderBinaryDataEXT, get_shader_binary>();
   hooks.add<vkSetDebugUtilsObjectNameEXT, name_with_debug_utils>();
   hooks.add<vkDebugMarkerSetObjectNameEXT, name_with_debug_marker>();
   hooks.add({Call::vkDebugMarkerSetObjectTagEXT}, [](Device&, CallRef) {});

@@ -32,10 +32,6 @@ void journal_bind(Capturer& capturer, const Resource& resource) {
                               resource.memory_offset});
 }
 
-bool has_texels(VkImageLayout layout) {
-  return layout != VK_IMAGE_LAYOUT_UNDEFINED && layout != VK_IMAGE_LAYOUT_PREINITIALIZED;
-}
-
 record::Header header(const Device& device, uint64_t number) {
   const InstanceFunctions& vk = device.instance.next;
   VkPhysicalDeviceDriverProperties driver{VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_DRIVER_PROPERTIES};
@@ -68,6 +64,9 @@ void journal_objects(Device& device, Capturer& capturer) {
     if (!object->creation.empty()) capturer.write(record::EncodedCall{object->creation});
     if (!object->name.empty()) capturer.write(record::Name{object->id, object->name});
     if (!object->alive) capturer.write(record::Retired{object->id});
+  }
+  for (const Memory* memory : device.graph.all<Memory>()) {
+    if (memory->origin != ObjectId::none) capturer.write(record::SharedMemory{memory->id, memory->origin});
   }
 }
 
@@ -161,19 +160,28 @@ std::vector<const AccelerationStructure*> built_structures(const Graph& graph) {
 }
 
 bool is_readable(const Device& device, const Image& image, const Subresource& subresource) {
-  return device.graph.is_backed(image) && image.has(subresource) && has_texels(image.layout(subresource)) &&
+  return device.graph.is_backed(image) && !image.displaced && image.has(subresource) &&
+         has_texels(image.layout(subresource)) &&
          (image.swapchain == ObjectId::none || device.acquired.contains(image.id)) &&
          (image.info.samples == VK_SAMPLE_COUNT_1_BIT || device.gpu.can_draw);
 }
 
-Result<void> journal_initial_texels(Capturer& capturer, Image& image) {
-  for (const Subresource& at : image.subresources(image.whole())) {
-    if (!has_texels(image.layout(at))) continue;
-    TRY(capturer.transfer().read(image, at,
-                                 [&capturer, id = image.id](const ImageBox& box, ByteView bytes) -> Result<void> {
-                                   capturer.write(record::InitialTexels{id, box, bytes});
-                                   return {};
-                                 }));
+Result<void> journal_initial_texels(Device& device, Capturer& capturer, Image& image) {
+  const auto journal_piece = [&capturer, id = image.id](const ImageBox& box, ByteView bytes) -> Result<void> {
+    capturer.write(record::InitialTexels{id, box, bytes});
+    return {};
+  };
+  const bool read = TRY(capturer.loans().borrow(image, [&]() -> Result<void> {
+    for (const Subresource& at : image.subresources(image.whole())) {
+      if (has_texels(image.layout(at))) TRY(capturer.transfer().read(image, at, journal_piece));
+    }
+    return {};
+  }));
+  if (!read) {
+    device.note(
+        std::format("the contents of image {} could not be read, as no queue of the family that owns it was free",
+                    std::to_underlying(image.id)),
+        image.swapchain == ObjectId::none);
   }
   return {};
 }
@@ -192,12 +200,13 @@ Result<std::unordered_set<ObjectId>> take_snapshot(Device& device, Capturer& cap
     if (!device.graph.is_backed(*image)) continue;
     journal_bind<args::vkBindImageMemory, VkImage>(capturer, *image);
     capturer.write(record::Layouts{image->id, image->layouts});
+    if (image->footprint != 0) capturer.write(record::Footprint{image->id, image->footprint, image->displaced});
     if (!image->linear_layouts.empty()) capturer.write(record::LinearLayouts{image->id, image->linear_layouts});
     capturer.host_memory().snapshot_holds(*image);
     if (image->swapchain != ObjectId::none && !device.acquired.contains(image->id)) {
       unread.insert(image->id);
-    } else {
-      TRY(journal_initial_texels(capturer, *image));
+    } else if (!image->displaced) {
+      TRY(journal_initial_texels(device, capturer, *image));
     }
   }
   TRY(capturer.transfer().flush());

@@ -13,7 +13,7 @@ Result<std::unordered_set<ObjectId>> take_snapshot(Device& device, Capturer& cap
 std::vector<const vulkan::AccelerationStructure*> built_structures(const vulkan::Graph& graph);
 
 // Queues the reads; the caller flushes them.
-Result<void> journal_initial_texels(Capturer& capturer, vulkan::Image& image);
+Result<void> journal_initial_texels(Device& device, Capturer& capturer, vulkan::Image& image);
 
 // Whether a subresource has texels, and we may touch them.
 bool is_readable(const Device& device, const vulkan::Image& image, const vulkan::Subresource& subresource);

@@ -14,12 +14,34 @@ constexpr uint64_t page_bytes = 4096;
 // Room for a driver's padding after the last buffer at a fixed address.
 constexpr uint64_t padding_bytes = 256;
 
-bool made_alike(const VkImageCreateInfo& a, const VkImageCreateInfo& b) {
-  const auto key = [](const VkImageCreateInfo& i) {
-    return std::tie(i.flags, i.imageType, i.format, i.extent.width, i.extent.height, i.extent.depth, i.mipLevels,
-                    i.arrayLayers, i.samples, i.tiling, i.usage);
-  };
-  return key(a) == key(b);
+VkMemoryRequirements needs_of(const Gpu& gpu, const Resource& resource) {
+  VkMemoryRequirements needs;
+  if (resource.type == Buffer::object_type) {
+    gpu.vk->vkGetBufferMemoryRequirements(gpu.device, resource.as<VkBuffer>(), &needs);
+  } else {
+    gpu.vk->vkGetImageMemoryRequirements(gpu.device, resource.as<VkImage>(), &needs);
+  }
+  return needs;
+}
+
+VkSubresourceLayout rows_of(const Gpu& gpu, const Image& image, const Subresource& at) {
+  const VkImageSubresource asked{static_cast<VkImageAspectFlags>(at.aspect), at.mip, at.layer};
+  VkSubresourceLayout rows;
+  gpu.vk->vkGetImageSubresourceLayout(gpu.device, image.as<VkImage>(), &asked, &rows);
+  return rows;
+}
+
+bool has_captured_rows(const Gpu& gpu, const Image& image) {
+  return std::ranges::all_of(image.linear_layouts, [&](const LinearLayout& theirs) {
+    const VkSubresourceLayout ours = rows_of(gpu, image, theirs.subresource);
+    return ours.offset == theirs.layout.offset && ours.rowPitch == theirs.layout.rowPitch &&
+           (image.info.extent.depth == 1 || ours.depthPitch == theirs.layout.depthPitch);
+  });
+}
+
+// Where a member lies in its group. Images that are placed apart from buffers have no captured range.
+uint64_t offset_in(ByteRange captured, const Resource& member) {
+  return captured.empty() ? 0 : member.memory_offset - captured.begin;
 }
 
 ByteRange range_of(const Run& run) {
@@ -89,31 +111,78 @@ void Placement::group_images() {
                              [](VkImageLayout layout) {
                                return layout == VK_IMAGE_LAYOUT_UNDEFINED || layout == VK_IMAGE_LAYOUT_GENERAL;
                              }) &&
-        image->swapchain == ObjectId::none;
+        image->swapchain == ObjectId::none && !setup_.displaced_at_first.contains(image->id);
   }
 }
 
-Result<void> Placement::measure(const Gpu& gpu, Group& group) const {
-  for (const Resource* member : group.members) {
-    VkMemoryRequirements needs;
-    uint64_t offset = 0;
-    if (member->type == Buffer::object_type) {
-      gpu.vk->vkGetBufferMemoryRequirements(gpu.device, member->as<VkBuffer>(), &needs);
-      offset = member->memory_offset - group.captured.begin;
-    } else {
-      gpu.vk->vkGetImageMemoryRequirements(gpu.device, member->as<VkImage>(), &needs);
-    }
-    // The group starts as far past a multiple of its alignment as it did, so each member is as aligned as it was.
-    if (member->type == Buffer::object_type && group.members.size() > 1 &&
-        member->memory_offset % needs.alignment != 0) {
-      return fail("buffer {} overlaps another at an offset that this device does not allow; use a device like {}",
-                  std::to_underlying(member->id), setup_.header.device);
-    }
-    group.needs = {std::max(group.needs.size, round_up(offset + needs.size, 4)),
-                   std::max({group.needs.alignment, needs.alignment, uint64_t{4}}),
-                   group.needs.memoryTypeBits & needs.memoryTypeBits};
+std::span<const Placement::Group> Placement::groups_over(ObjectId memory, ByteRange range) const {
+  const auto end_of = [](const Group& group) { return std::pair(group.members[0]->memory, group.captured.end); };
+  const auto first = std::ranges::upper_bound(buffers_, std::pair(memory, range.begin), {}, end_of);
+  return {first, std::find_if(first, buffers_.end(), [&](const Group& group) {
+            return group.members[0]->memory != memory || group.captured.begin >= range.end;
+          })};
+}
+
+// Gives whether the image now lies among the buffers and linear images that it overlapped.
+bool Placement::join_aliases(const Gpu& gpu, Image& linear) {
+  const std::span<const Group> others = groups_over(linear.memory, linear.in_memory());
+  const auto is_other_linear = [&](const Image* image) { return image != &linear && !image->is_tiled(); };
+  const bool has_aliases =
+      !others.empty() ||
+      std::ranges::any_of(setup_.graph.images_over(linear.memory, linear.in_memory()), is_other_linear);
+  if (linear.footprint == 0 || !has_aliases || !has_captured_rows(gpu, linear)) return false;
+
+  Group joined{.members = {&linear}, .captured = linear.in_memory()};
+  for (const Group& other : others) {
+    if (other.address != 0) return false;
+    joined.members.insert(joined.members.end(), other.members.begin(), other.members.end());
+    joined.captured = {std::min(joined.captured.begin, other.captured.begin),
+                       std::max(joined.captured.end, other.captured.end)};
+    joined.holds_indirect_arguments |= other.holds_indirect_arguments;
   }
+  measure(gpu, joined);
+  const auto is_aligned = [&](const Resource* member) {
+    return (member->memory_offset - joined.aligned_at) % needs_of(gpu, *member).alignment == 0;
+  };
+  if (joined.needs.memoryTypeBits == 0 || !std::ranges::all_of(joined.members, is_aligned)) return false;
+  const auto first = buffers_.begin() + (others.data() - buffers_.data());
+  buffers_.insert(buffers_.erase(first, first + std::ssize(others)), std::move(joined));
+  return true;
+}
+
+// A buffer that only took the place of an earlier one shares nothing with it, so it may lie elsewhere.
+Result<void> Placement::separate_misaligned(const Gpu& gpu, Group& group) {
+  if (group.members.size() == 1 || group.address != 0) return {};
+  measure(gpu, group);
+  std::vector<Resource*> kept;
+  for (Resource* member : group.members) {
+    if ((member->memory_offset - group.aligned_at) % needs_of(gpu, *member).alignment == 0) {
+      kept.push_back(member);
+      continue;
+    }
+    const ByteRange range = static_cast<const Buffer*>(member)->in_memory();
+    for (const Resource* other : group.members) {
+      if (other == member || range.clipped(static_cast<const Buffer*>(other)->in_memory()).empty()) continue;
+      if (!setup_.coexist(*member, *other)) continue;
+      return fail("buffer {} overlaps buffer {} at an offset that this device does not allow; use a device like {}",
+                  std::to_underlying(member->id), std::to_underlying(other->id), setup_.header.device);
+    }
+    strays_.push_back(
+        {.members = {member}, .captured = range, .holds_indirect_arguments = group.holds_indirect_arguments});
+  }
+  group.members = std::move(kept);
   return {};
+}
+
+void Placement::measure(const Gpu& gpu, Group& group) {
+  group.needs = {round_up(group.captured.size(), 4), 0, ~0U};
+  for (const Resource* member : group.members) {
+    const VkMemoryRequirements needs = needs_of(gpu, *member);
+    if (needs.alignment > group.needs.alignment) group.aligned_at = member->memory_offset;
+    group.needs = {std::max(group.needs.size, round_up(offset_in(group.captured, *member) + needs.size, 4)),
+                   std::max(group.needs.alignment, needs.alignment), group.needs.memoryTypeBits & needs.memoryTypeBits};
+  }
+  group.needs.alignment = std::max<uint64_t>(group.needs.alignment, 4);
 }
 
 Result<void> Placement::add_block(const Gpu& gpu, Owner& owner, VkMemoryRequirements needs, bool of_buffers,
@@ -150,7 +219,7 @@ Result<void> Placement::add_block(const Gpu& gpu, Owner& owner, VkMemoryRequirem
 Result<void> Placement::pack(const Gpu& gpu, Owner& owner, std::span<Group> groups, bool of_buffers) {
   std::map<uint32_t, std::vector<Group*>> by_types;
   for (Group& group : groups) {
-    TRY(measure(gpu, group));
+    measure(gpu, group);
     if (group.address == 0) by_types[group.needs.memoryTypeBits].push_back(&group);
   }
   for (const auto& [types, alike] : by_types) {
@@ -159,7 +228,8 @@ Result<void> Placement::pack(const Gpu& gpu, Owner& owner, std::span<Group> grou
       if (used > 0 && used + group->needs.size > block_bytes) {
         TRY(add_block(gpu, owner, {std::exchange(used, 0), 1, types}, of_buffers, nullptr));
       }
-      const uint64_t lead = group->members.size() > 1 ? group->captured.begin % group->needs.alignment : 0;
+      const uint64_t lead =
+          group->captured.empty() ? 0 : (group->captured.begin - group->aligned_at) % group->needs.alignment;
       group->block = blocks_.size();
       group->offset = round_up(used, group->needs.alignment) + lead;
       used = group->offset + group->needs.size;
@@ -173,11 +243,11 @@ Result<void> Placement::bind_members(const Gpu& gpu, const Group& group) const {
   const DeviceFunctions& vk = *gpu.vk;
   VkDeviceMemory memory = blocks_[group.block].memory;
   for (const Resource* member : group.members) {
+    const uint64_t offset = group.offset + offset_in(group.captured, *member);
     if (member->type == Image::object_type) {
-      TRY(check(vk.vkBindImageMemory(gpu.device, member->as<VkImage>(), memory, group.offset), "vkBindImageMemory"));
+      TRY(check(vk.vkBindImageMemory(gpu.device, member->as<VkImage>(), memory, offset), "vkBindImageMemory"));
       continue;
     }
-    const uint64_t offset = group.offset + member->memory_offset - group.captured.begin;
     TRY(check(vk.vkBindBufferMemory(gpu.device, member->as<VkBuffer>(), memory, offset), "vkBindBufferMemory"));
     const auto& buffer = *static_cast<const Buffer*>(member);
     const uint64_t wanted = (buffer.usage & VK_BUFFER_USAGE_SHADER_DEVICE_ADDRESS_BIT) != 0 ? buffer.address : 0;
@@ -228,7 +298,7 @@ Result<void> Placement::place_as_captured(const Gpu& gpu, Owner& owner) {
       return record::damaged(record::Type::address);
     uint64_t used = 0;
     for (Group* group : groups) {
-      TRY(measure(gpu, *group));
+      measure(gpu, *group);
       group->block = blocks_.size();
       group->offset = group->captured.begin;
       used = std::max(used, group->offset + group->needs.size);
@@ -268,16 +338,19 @@ Result<void> Placement::place(const Device& device, Owner& owner) {
   } else {
     TRY(place_at_mappings(gpu, owner));
   }
-  // Each sort has blocks of its own, so that bufferImageGranularity never matters.
-  for (std::vector<Group>* groups : {&buffers_, &linear_images_, &tiled_images_}) {
-    TRY(pack(gpu, owner, *groups, groups == &buffers_));
+  for (Group& group : buffers_) TRY(separate_misaligned(gpu, group));
+  std::erase_if(linear_images_,
+                [&](const Group& group) { return join_aliases(gpu, *static_cast<Image*>(group.members[0])); });
+  // Tiled images have blocks of their own, so that bufferImageGranularity never matters.
+  for (std::vector<Group>* groups : {&buffers_, &strays_, &linear_images_, &tiled_images_}) {
+    TRY(pack(gpu, owner, *groups, groups == &buffers_ || groups == &strays_));
     for (const Group& group : *groups) TRY(bind_members(gpu, group));
   }
   return {};
 }
 
 void Placement::fill_undefined(Batch& batch, uint32_t pattern) const {
-  for (const std::vector<Group>* groups : {&buffers_, &linear_images_, &tiled_images_}) {
+  for (const std::vector<Group>* groups : {&buffers_, &strays_, &linear_images_, &tiled_images_}) {
     for (const Group& group : *groups) {
       VkBuffer whole = blocks_[group.block].whole;
       if (group.starts_defined || whole == VK_NULL_HANDLE) continue;
@@ -293,14 +366,18 @@ void Placement::fill_undefined(Batch& batch, uint32_t pattern) const {
 
 Result<void> Placement::write(Transfer& transfer, ObjectId memory, std::span<const Run> runs) const {
   std::map<size_t, std::vector<Transfer::BufferWrite>> by_block;
-  const auto end_of = [](const Group& group) { return std::pair(group.members[0]->memory, group.captured.end); };
+  memory = setup_.origin_of(memory);
+  const auto write_part = [&](const Group& group, const Run& run) {
+    const ByteRange part = range_of(run).clipped(group.captured);
+    if (!part.empty())
+      by_block[group.block].push_back({group.offset + part.begin - group.captured.begin, part_of(run, part)});
+  };
   for (const Run& run : runs) {
-    auto group = std::ranges::upper_bound(buffers_, std::pair(memory, run.offset), {}, end_of);
-    for (; group != buffers_.end() && group->members[0]->memory == memory; ++group) {
-      const ByteRange part = range_of(run).clipped(group->captured);
-      if (part.empty()) break;
-      by_block[group->block].push_back({group->offset + part.begin - group->captured.begin, part_of(run, part)});
-    }
+    for (const Group& group : groups_over(memory, range_of(run))) write_part(group, run);
+  }
+  for (const Group& group : strays_) {
+    if (group.members[0]->memory != memory) continue;
+    for (const Run& run : runs) write_part(group, run);
   }
   for (const auto& [block, writes] : by_block) TRY(transfer.write(blocks_[block].whole, writes));
   for (const Group& group : linear_images_) {
@@ -315,9 +392,7 @@ Result<void> Placement::write_linear(Transfer& transfer, const Group& group, std
   const Gpu& gpu = transfer.batch().gpu();
   std::vector<Transfer::BufferWrite> writes;
   for (const auto& [at, theirs] : image.linear_layouts) {
-    const VkImageSubresource asked{static_cast<VkImageAspectFlags>(at.aspect), at.mip, at.layer};
-    VkSubresourceLayout ours;
-    gpu.vk->vkGetImageSubresourceLayout(gpu.device, image.as<VkImage>(), &asked, &ours);
+    const VkSubresourceLayout ours = rows_of(gpu, image, at);
     const VkExtent3D extent = image.extent_of(at);
     const uint64_t row_bytes = image.size_of({at, 0, {}, {extent.width, 1, 1}});
     if (row_bytes == 0 || theirs.rowPitch == 0) continue;

@@ -2,7 +2,7 @@
 
 // Gives replay's buffers and images their memory. Sizes, alignments and memory types differ between devices, so nothing
 // keeps its captured offset. What is kept is what a valid program can rely on: buffers that overlapped still overlap in
-// the same way, and images made alike at the same place share their memory.
+// the same way, so do linear images whose rows lie as they did, and images made alike at one place share their memory.
 
 #include "replay/device.h"
 #include "vulkan/transfer/transfer.h"
@@ -36,7 +36,8 @@ class Placement {
     std::vector<vulkan::Resource*> members;
     ByteRange captured;  // in their memory
     VkMemoryRequirements needs{0, 1, ~0U};
-    uint64_t address = 0;  // that it must have
+    uint64_t aligned_at = 0;  // the captured offset of its most demanding member
+    uint64_t address = 0;     // that it must have
     bool starts_defined = false;
     bool holds_indirect_arguments = false;
     size_t block = 0;
@@ -51,7 +52,10 @@ class Placement {
 
   void group_buffers();
   void group_images();
-  Result<void> measure(const vulkan::Gpu& gpu, Group& group) const;
+  [[nodiscard]] std::span<const Group> groups_over(vulkan::ObjectId memory, ByteRange range) const;
+  bool join_aliases(const vulkan::Gpu& gpu, vulkan::Image& linear);
+  Result<void> separate_misaligned(const vulkan::Gpu& gpu, Group& group);
+  static void measure(const vulkan::Gpu& gpu, Group& group);
   Result<void> add_block(const vulkan::Gpu& gpu, vulkan::Owner& owner, VkMemoryRequirements needs, bool of_buffers,
                          void* host);
   Result<void> place_at_mappings(const vulkan::Gpu& gpu, vulkan::Owner& owner);
@@ -62,7 +66,8 @@ class Placement {
                             std::span<const vulkan::record::HostWrite::Run> runs) const;
 
   const Setup& setup_;
-  std::vector<Group> buffers_;  // by memory, then by offset
+  std::vector<Group> buffers_;  // by memory, then by offset; with the linear images that share their bytes
+  std::vector<Group> strays_;   // buffers that took another's place, at an offset that this device does not allow
   std::vector<Group> linear_images_;
   std::vector<Group> tiled_images_;
   std::vector<Reserved> reserved_;

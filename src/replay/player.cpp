@@ -1,6 +1,7 @@
 #include "replay/player.h"
 
 #include "vulkan/codec/chain.h"
+#include "vulkan/state/aliases.h"
 #include "vulkan/state/labels.h"
 
 namespace gpuwhy::replay {
@@ -10,16 +11,7 @@ using namespace vulkan;
 
 // Whether the tracked state, or what we do in the command's place, needs its objects by id.
 bool needs_ids(Call call) {
-  static const auto table = [] {
-    std::array<bool, call_count> all{};
-    for (size_t index = 0; index < call_count; ++index) {
-      const std::string_view name = schema::calls[index].arguments.name;
-      all[index] = Execution::follows(static_cast<Call>(index)) || name.starts_with("vkCmdCopy") ||
-                   name.starts_with("vkCmdBlit") || name.starts_with("vkCmdResolve") || name.starts_with("vkCmdClear");
-    }
-    return all;
-  }();
-  return table[static_cast<size_t>(call)];
+  return Execution::follows(call) || surely_writes(call) || call == Call::vkCmdCopyAccelerationStructureToMemoryKHR;
 }
 
 args::vkCmdPipelineBarrier as_barrier(const args::vkCmdWaitEvents& wait) {
@@ -65,6 +57,7 @@ Result<void> Player::command(ByteView bytes, bool to_cut) {
   const CallRef with_ids = TRY(decode(bytes, arena_, &ids));
   TRY(record(live, with_ids, to_cut));
   execution_.apply(with_ids);
+  displace_aliases(with_ids, setup_.graph, execution_);
   report_writes(with_ids, setup_.graph, execution_, *this);
   return {};
 }

@@ -59,7 +59,7 @@ Result<void> Replayer::restart(uint32_t pattern) {
   for (const auto& [id, layouts] : setup_->first_layouts) {
     Image& one = *TRY(image(id));
     std::ranges::fill(one.layouts, VK_IMAGE_LAYOUT_UNDEFINED);
-    one.set_discarded(one.whole(), false);
+    one.set_discarded(one.whole(), setup_->displaced_at_first.contains(id));
     std::vector<VkImageLayout> ready = layouts;
     std::ranges::replace_if(
         ready, [](VkImageLayout layout) { return layout != VK_IMAGE_LAYOUT_UNDEFINED; }, VK_IMAGE_LAYOUT_GENERAL);

@@ -11,6 +11,10 @@ Result<void> take_call(Setup& setup, ByteView payload) {
   Arena arena;
   const CallRef call = TRY(decode(bytes, arena));
   if (call.call() == Call::vkCreateDevice) setup.device_creation.assign(bytes.begin(), bytes.end());
+  if (auto* buffer = call.as<args::vkBindBufferMemory>())
+    buffer->memory = id_as<VkDeviceMemory>(setup.origin_of(id_in(buffer->memory)));
+  if (auto* image = call.as<args::vkBindImageMemory>())
+    image->memory = id_as<VkDeviceMemory>(setup.origin_of(id_in(image->memory)));
   setup.graph.update(call);
   return {};
 }
@@ -40,6 +44,17 @@ Result<void> take(Setup& setup, ByteView payload) {
       const auto fits = [&](const LinearLayout& linear) { return image->has(linear.subresource); };
       if (image == nullptr || !std::ranges::all_of(stored.layouts, fits)) return record::damaged(stored.type);
       image->linear_layouts = stored.layouts;
+      return {};
+    }
+    case Type::footprint: {
+      const auto stored = TRY(record::read<record::Footprint>(payload));
+      if (auto* image = setup.graph.find<Image>(stored.image)) setup.graph.set_footprint(*image, stored.size);
+      if (stored.displaced) setup.displaced_at_first.insert(stored.image);
+      return {};
+    }
+    case Type::shared_memory: {
+      const auto stored = TRY(record::read<record::SharedMemory>(payload));
+      if (auto* memory = setup.graph.find<Memory>(stored.memory)) memory->origin = stored.origin;
       return {};
     }
     case Type::address: {
@@ -90,6 +105,10 @@ Result<std::unique_ptr<Setup>> Setup::load(const capture::Capture& capture) {
     object->creation.assign(bytes.begin(), bytes.end());
     object->name = stored.name;
     object->alive = stored.destroyed != capture::EventId{0};
+    if (object->type == Buffer::object_type) {
+      setup->lives[object->id] = {stored.created.value_or(capture::EventId{0}),
+                                  stored.destroyed.value_or(capture::EventId{INT64_MAX})};
+    }
     return {};
   }));
   TRY(capture.each_data(capture::Role::setup, std::nullopt,
@@ -106,6 +125,18 @@ bool Setup::is_placed(const Buffer& buffer) {
 
 bool Setup::is_placed(const Image& image) {
   return image.alive && (image.memory != ObjectId::none || image.swapchain != ObjectId::none);
+}
+
+bool Setup::coexist(const Resource& a, const Resource& b) const {
+  const auto one = lives.find(a.id);
+  const auto other = lives.find(b.id);
+  return one == lives.end() || other == lives.end() ||
+         (one->second.first < other->second.second && other->second.first < one->second.second);
+}
+
+ObjectId Setup::origin_of(ObjectId memory) const {
+  const auto* found = graph.find<Memory>(memory);
+  return found != nullptr && found->origin != ObjectId::none ? found->origin : memory;
 }
 
 bool Setup::keeps_addresses() const {

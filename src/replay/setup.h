@@ -1,6 +1,7 @@
 #pragma once
 
 #include <map>
+#include <set>
 
 #include "capture/capture.h"
 #include "vulkan/codec/decode.h"
@@ -32,11 +33,17 @@ struct Setup {
   [[nodiscard]] bool keeps_addresses() const;
   // Whether the captured driver said how to get each of those addresses again.
   [[nodiscard]] bool has_opaque_addresses() const;
+  // Whether the program had both buffers at the same time.
+  [[nodiscard]] bool coexist(const vulkan::Resource& a, const vulkan::Resource& b) const;
+  // The allocation that stands for all which share their bytes with this one. Resources name only such.
+  [[nodiscard]] vulkan::ObjectId origin_of(vulkan::ObjectId memory) const;
 
   vulkan::record::Header header;
   Bytes device_creation;
   vulkan::Graph graph;
   std::map<vulkan::ObjectId, std::vector<VkImageLayout>> first_layouts;  // of each placed image
+  std::set<vulkan::ObjectId> displaced_at_first;
+  std::map<vulkan::ObjectId, std::pair<capture::EventId, capture::EventId>> lives;  // of each buffer
   std::map<std::pair<vulkan::ObjectId, uint32_t>, std::vector<uint64_t>> query_results;
   std::map<vulkan::ObjectId, std::map<uint32_t, Bytes>> group_handles;  // by pipeline and group
 };

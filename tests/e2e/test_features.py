@@ -6,19 +6,7 @@ import test_features_common as common
 from disguise import device_name, disguised
 from harness import F, color
 
-
-def known_fault(reason):
-    return pytest.mark.xfail(strict=True, reason=reason)
-
-
-BINARIES = known_fault("shaders made from a driver's binaries are not replayed")
-SHARED_FD = known_fault("replay separates an imported allocation from the one that was exported")
-
-
-def scenes(**faults):
-    names = [name for name in common.SCENES if name not in common.RAY_SCENES]
-    faults["shader_binaries"] = BINARIES
-    return pytest.mark.parametrize("name", [pytest.param(name, marks=faults.get(name, ())) for name in names])
+each_scene = pytest.mark.parametrize("name", [name for name in common.SCENES if name not in common.RAY_SCENES])
 
 
 @pytest.fixture(scope="module")
@@ -26,27 +14,27 @@ def captured(tmp_path_factory):
     return common.capturer(tmp_path_factory)
 
 
-@scenes(fd_memory=SHARED_FD)
+@each_scene
 def test_verifies(captured, name):
     common.assert_verifies(captured(name))
 
 
-@scenes()
+@each_scene
 def test_replay_is_valid_vulkan(captured, name):
     common.assert_valid(captured(name))
 
 
-@scenes(fd_memory=SHARED_FD)
+@each_scene
 def test_target_after_each_step(captured, name):
     common.assert_each_step(captured(name), name, F)
 
 
-@scenes(fd_memory=SHARED_FD)
+@each_scene
 def test_from_the_start(captured, name):
     common.assert_right_from_the_start(captured(name, first=0, count=2), name)
 
 
-@scenes(fd_memory=SHARED_FD)
+@pytest.mark.parametrize("name", common.SCENES)
 def test_captured_on_one_disguise_and_replayed_on_another(tmp_path_factory, monkeypatch, name):
     def wear(profile):
         for variable, value in disguised(profile).items():
@@ -95,7 +83,7 @@ def test_depth_and_stencil_that_are_not_stored(captured):
     [
         ("addresses", "Advance", "Cursor", 0, [3 * (F + 1)]),
         ("conditional", "Odd", "Predicates", 0, [1, 0, F % 2]),
-        pytest.param("fd_memory", "Imported", "Imported", 0, [100 + F, 1, 2], marks=SHARED_FD),
+        ("fd_memory", "Imported", "Imported", 0, [100 + F, 1, 2]),
         ("feedback", "Replayed", "Counter", 0, [576]),
         ("feedback", "Replayed", "Written", 0, [6, 6]),
         ("host_memory", "Count", "Imported", 0, [10 + F, 2 * (F + 1), 0]),

@@ -16,35 +16,24 @@ TRIANGULAR = F * (F + 1) // 2
 
 # The scenes whose course depends on the device's queues, memory or treatment of discarded contents.
 DEVICE_BOUND = [
-    *("alias_buffer", "alias_linear", "alias_twins", "aliases", "families", "foreign", "layouts", "mapped_linear"),
-    *("mapped_tiled", "noncoherent", "order", "polling", "read_only", "resolve", "transient", "undefined"),
+    *("alias_buffer", "alias_linear", "alias_successor", "alias_twins", "aliases", "families", "foreign", "layouts"),
+    *("mapped_linear", "mapped_tiled", "noncoherent", "order", "polling", "read_only", "resolve", "transient"),
+    "undefined",
 ]
 
 # What each scene leaves undefined or unstable. Verifying must find fault with nothing else.
 LEFT_TO_CHANCE = {
-    "alias_buffer": {"Scratch image"},
-    "aliases": {"Older", "Newer"},
     "resolve": {"Color 4x"},
     "timestamp": {"Time"},
     "transient": {"Transient color", "Transient depth"},
     "undefined": {"Forgotten"},
 }
 
-DEAD_ALIAS = "an image whose memory an alias has taken over still counts as defined, and is hashed and compared"
-LINEAR_ALIAS = "replay gives a linear image memory apart from the buffer that shares its bytes"
-OWNER = "the layer reads every image on one queue, whichever family owns it, and so destroys the program's contents"
-UNDEFINED_LOAD = "a load from the layout UNDEFINED does not mark the attachment's contents as undefined"
-SPARSE = "the layer hides the sparse features, but not the queue flag or the sparse formats"
 RESOLVE = "a pass that is cut still runs its resolves, so the question is refused"
-UNVERIFIED = {"alias_buffer": DEAD_ALIAS, "alias_linear": LINEAR_ALIAS, "aliases": DEAD_ALIAS}
 
 
 def known_fault(reason):
     return pytest.mark.xfail(strict=True, raises=AssertionError, reason=reason)
-
-
-def but(names, faults):
-    return [pytest.param(name, marks=[known_fault(faults[name])] if name in faults else []) for name in names]
 
 
 def capture_while_running(folder, name, *when):
@@ -70,12 +59,12 @@ def trapped(tmp_path_factory):
     return functools.cache(lambda name: capture_while_running(tmp_path_factory.mktemp(name), name, "--frame", F)[0])
 
 
-@pytest.mark.parametrize("name", but(TRAPS, UNVERIFIED))
+@pytest.mark.parametrize("name", TRAPS)
 def test_verifies(trapped, name):
     assert_verified(trapped(name))
 
 
-@pytest.mark.parametrize("name", but(TRAPS, UNVERIFIED))
+@pytest.mark.parametrize("name", TRAPS)
 def test_verifies_from_the_start(tmp_path, name):
     assert_verified(capture_while_running(tmp_path, name, "--frame", 0, "--frames", 3)[0])
 
@@ -138,6 +127,7 @@ def test_columns_after_draw(trapped, name, marker, expected):
 RESULTS = {
     "alias_buffer": [700 + F, 100 + F],
     "alias_linear": [200 + F, 50 + F],
+    "alias_successor": [30 + F, 30 + F, 130 + F],
     "alias_twins": [F, F + 1],
     "aliases": [F, 100 + F, 150 + F, 500 + F, 501 + F],
     "families": [100 + F],
@@ -158,15 +148,13 @@ RESULTS = {
 }
 
 
-@pytest.mark.parametrize("name", but(RESULTS, {"alias_linear": LINEAR_ALIAS}))
+@pytest.mark.parametrize("name", RESULTS)
 def test_result_at_the_end(trapped, name):
     assert trapped(name).buffer("Result", count=len(RESULTS[name])) == RESULTS[name]
 
 
 @pytest.mark.parametrize(("captured_on", "replayed_on"), [PROFILES, PROFILES[::-1]])
-@pytest.mark.parametrize(
-    "name", but(DEVICE_BOUND, UNVERIFIED | {"families": OWNER, "foreign": OWNER, "undefined": UNDEFINED_LOAD})
-)
+@pytest.mark.parametrize("name", DEVICE_BOUND)
 def test_from_one_disguise_to_the_other(tmp_path, monkeypatch, name, captured_on, replayed_on):
     if (name, captured_on) == ("alias_buffer", "amber"):
         pytest.skip("amber has no device memory that holds both buffers and tiled images")
@@ -230,7 +218,7 @@ def test_each_life_of_a_handle_is_an_object(trapped):
 HIDDEN = ["descriptor buffers", "sparse binding", "sparse queue", "sparse format"]
 
 
-@pytest.mark.parametrize("what", but(HIDDEN, {"sparse queue": SPARSE, "sparse format": SPARSE}))
+@pytest.mark.parametrize("what", HIDDEN)
 def test_program_sees_nothing_of_what_is_hidden(trapped, what):
     assert trapped("hidden").buffer("Result", offset=HIDDEN.index(what), count=1) == [0]
 
@@ -268,7 +256,6 @@ def test_live_alias(trapped):
     assert capture.ask("pixel", "0,0", resource="Live")["undefined"] is False
 
 
-@known_fault(DEAD_ALIAS)
 def test_dead_alias_is_not_passed_off_as_defined(trapped):
     assert trapped("aliases").ask("pixel", "0,0", resource="Older")["undefined"] is True
 
@@ -328,7 +315,6 @@ def test_load_from_undefined_is_named_by_validation(trapped):
     assert {message["id"] for message in messages} == MISTAKES["undefined"]
 
 
-@known_fault(UNDEFINED_LOAD)
 def test_load_from_undefined_does_not_show_the_old_color(trapped):
     answer = trapped("undefined").ask("pixel", "40,4", marker="Drawn")
     assert answer["undefined"] or answer["value"] != color(77, 88, 99)

@@ -9,7 +9,8 @@ int main(int argc, char** argv) {
   using namespace traps;
   // clang-format off
   const std::map<std::string, void (*)(uint32_t)> all = {
-      {"alias_buffer", alias_buffer}, {"alias_linear", alias_linear}, {"alias_twins", alias_twins},
+      {"alias_buffer", alias_buffer}, {"alias_linear", alias_linear},
+      {"alias_successor", alias_successor}, {"alias_twins", alias_twins},
       {"aliases", aliases}, {"child", child}, {"descriptors", descriptors}, {"devices", devices},
       {"families", families}, {"flush_once", flush_once}, {"foreign", foreign}, {"fragments", fragments},
       {"garbage", garbage}, {"garbage_parts", garbage_parts},

@@ -181,6 +181,39 @@ void alias_linear(uint32_t frames) {
   stage.expect_result({200 + stage.last, 50 + stage.last});
 }
 
+// Each frame "First" is filled with 30+f, which gives Result[0], and is destroyed. "Second" then takes a part of its
+// mapped memory, at the smallest offset that this device allows. The host writes 30+f there again, which changes no
+// byte, and 130+f after it: Result[1] and Result[2].
+void alias_successor(uint32_t frames) {
+  Stage stage(frames);
+  constexpr VkDeviceSize bytes = 16384;
+  VkBuffer model = stage.bare_buffer("Model", bytes, buffer_transfers);
+  const VkMemoryRequirements needs = stage.needs_of(model);
+  VkDeviceMemory memory = allocate(stage, needs, Memory::mapped);
+  auto* words = static_cast<uint32_t*>(map(stage, memory)) + needs.alignment / word_bytes;
+  stage.play([&](uint32_t f) {
+    VkBuffer first = stage.bare_buffer("First", bytes, buffer_transfers);
+    check(vkBindBufferMemory(stage.device, first, memory, 0));
+    stage.step([&](VkCommandBuffer cmd) {
+      vkCmdFillBuffer(cmd, first, 0, VK_WHOLE_SIZE, 30 + f);
+      barrier(cmd);
+      stage.report(cmd, 0, first);
+    });
+    stage.destroy(first);
+
+    VkBuffer second = stage.bare_buffer("Second", 2 * word_bytes, buffer_transfers);
+    check(vkBindBufferMemory(stage.device, second, memory, needs.alignment));
+    words[0] = 30 + f;
+    words[1] = 130 + f;
+    stage.step([&](VkCommandBuffer cmd) {
+      stage.report(cmd, 1, second);
+      stage.report(cmd, 2, second, word_bytes);
+    });
+    stage.destroy(second);
+  });
+  stage.expect_result({30 + stage.last, 30 + stage.last, 130 + stage.last});
+}
+
 // "Written" and "Read" are identical images that are declared to be aliases, so they share contents and layout.
 // Read gives Result[0] = f, and Result[1] = f+1 once Written is cleared to f+1, 0, 0, 0.
 void alias_twins(uint32_t frames) {

@@ -22,6 +22,7 @@ void transient(uint32_t frames);
 // memory.cpp
 void alias_buffer(uint32_t frames);
 void alias_linear(uint32_t frames);
+void alias_successor(uint32_t frames);
 void alias_twins(uint32_t frames);
 void aliases(uint32_t frames);
 void flush_once(uint32_t frames);

@@ -3,6 +3,7 @@
 #include <bit>
 
 #include "vulkan/codec/chain.h"
+#include "vulkan/state/aliases.h"
 
 namespace gpuwhy::vulkan {
 
@@ -55,14 +56,29 @@ bool Execution::follows(Call call) {
   }
 }
 
+bool Execution::follows_owner_of(const Image& image) const {
+  return family_ != VK_QUEUE_FAMILY_IGNORED && image.info.sharingMode == VK_SHARING_MODE_EXCLUSIVE;
+}
+
 template <class Barrier>
 void Execution::transition(std::span<const Barrier> barriers) {
   for (const Barrier& barrier : barriers) {
     auto* image = graph_.find<Image>(barrier.image);
+    if (image == nullptr) continue;
+    const VkImageSubresourceRange& range = barrier.subresourceRange;
+    if (follows_owner_of(*image)) {
+      const uint32_t to = barrier.dstQueueFamilyIndex;
+      image->set_owner(range, family_);
+      if (barrier.srcQueueFamilyIndex == family_ && to != family_ && to != VK_QUEUE_FAMILY_IGNORED)
+        image->releases.push_back({range, barrier.oldLayout, barrier.newLayout, family_, to});
+    }
+    image->displaced = false;
     // With equal layouts there is no transition, and the value may be any.
-    if (image == nullptr || barrier.oldLayout == barrier.newLayout) continue;
-    image->set_layout(barrier.subresourceRange, barrier.newLayout);
-    if (barrier.oldLayout == VK_IMAGE_LAYOUT_UNDEFINED) image->set_discarded(barrier.subresourceRange, true);
+    if (barrier.oldLayout == barrier.newLayout) continue;
+    image->set_layout(range, barrier.newLayout);
+    if (barrier.oldLayout != VK_IMAGE_LAYOUT_UNDEFINED) continue;
+    image->set_discarded(range, true);
+    take_memory(graph_, *image);
   }
 }
 
@@ -165,6 +181,7 @@ void Execution::begin(const VkRenderPassBeginInfo& info) {
     }
     ++index;
   }
+  take_attachments();
 }
 
 void Execution::begin(const VkRenderingInfo& info) {
@@ -172,6 +189,16 @@ void Execution::begin(const VkRenderingInfo& info) {
            .area = info.renderArea,
            .layers = info.layerCount,
            .suspending = (info.flags & VK_RENDERING_SUSPENDING_BIT) != 0};
+  take_attachments();
+}
+
+void Execution::take_attachments() {
+  for (uint32_t index = 0; index < pass_->layout.attachments.size(); ++index) {
+    const AttachedImage target = attached(index);
+    if (target.image == nullptr) continue;
+    take_memory(graph_, *target.image);
+    if (follows_owner_of(*target.image)) target.image->set_owner(target.range, family_);
+  }
 }
 
 void Execution::end_storing_everything() {
@@ -192,6 +219,7 @@ void Execution::end() {
       if (layout != VK_IMAGE_LAYOUT_UNDEFINED) target.image->set_layout(range, layout);
       if (store != VK_ATTACHMENT_STORE_OP_NONE)
         target.image->set_discarded(range, store != VK_ATTACHMENT_STORE_OP_STORE);
+      if ((attachment.loads_undefined & aspects) != 0) target.image->set_discarded(range, true);
     };
     finish(~VkImageAspectFlags{VK_IMAGE_ASPECT_STENCIL_BIT}, attachment.final_layout, attachment.store);
     finish(VK_IMAGE_ASPECT_STENCIL_BIT, attachment.stencil_final_layout, attachment.stencil_store);

@@ -29,7 +29,8 @@ struct AttachedImage {
 // Follows commands in the order in which they execute, and keeps the graph's layouts, queries and structures true.
 class Execution {
  public:
-  explicit Execution(Graph& graph) : graph_(graph) {}
+  // With the family of the queue, it also follows which family owns each image.
+  explicit Execution(Graph& graph, uint32_t family = VK_QUEUE_FAMILY_IGNORED) : graph_(graph), family_(family) {}
 
   // Whether apply() does anything with this call. Those few are all that the idle layer decodes.
   static bool follows(Call call);
@@ -47,13 +48,16 @@ class Execution {
  private:
   void begin(const VkRenderPassBeginInfo& info);
   void begin(const VkRenderingInfo& info);
+  void take_attachments();
   void end();
+  [[nodiscard]] bool follows_owner_of(const Image& image) const;
   AccelerationStructure* mark_built(VkAccelerationStructureKHR id);
   void write_query(VkQueryPool pool, uint32_t query);
   template <class Barrier>
   void transition(std::span<const Barrier> barriers);
 
   Graph& graph_;
+  uint32_t family_;
   std::optional<OpenPass> pass_;
 };
 

@@ -146,6 +146,9 @@ Object& Graph::add(ObjectId id, VkObjectType type) {
 
 void Graph::destroy(Object& object) {
   object.alive = false;
+  if (const auto* image = find<Image>(object.id);
+      auto* memory = image != nullptr ? find<Memory>(image->memory) : nullptr)
+    std::erase_if(memory->tenants, [&](const Memory::Tenant& tenant) { return tenant.image == object.id; });
   retired_.push_back(object.id);
   if (retired_.size() >= sweep_at_) sweep();
 }
@@ -190,6 +193,13 @@ void Graph::update(CallRef call) {
   }
 }
 
+void Graph::set_footprint(Image& image, uint64_t size) {
+  auto* memory = find<Memory>(image.memory);
+  if (memory == nullptr || image.footprint != 0 || image.memory_offset >= memory->size) return;
+  image.footprint = std::min(size, memory->size - image.memory_offset);
+  memory->tenants.push_back({image.id, image.in_memory()});
+}
+
 Object* Graph::find(ObjectId id) const {
   const auto found = objects_.find(id);
   return found != objects_.end() ? found->second.get() : nullptr;
@@ -206,6 +216,16 @@ std::vector<Object*> Graph::all(VkObjectType type) const {
   }
   std::ranges::sort(result, {}, &Object::id);
   return result;
+}
+
+std::vector<Image*> Graph::images_over(ObjectId memory, ByteRange range) const {
+  std::vector<Image*> found;
+  const auto* object = find<Memory>(memory);
+  if (object == nullptr) return found;
+  for (const Memory::Tenant& tenant : object->tenants) {
+    if (auto* image = tenant.range.clipped(range).empty() ? nullptr : find<Image>(tenant.image)) found.push_back(image);
+  }
+  return found;
 }
 
 std::vector<Buffer*> Graph::buffers_at(uint64_t address) const {

@@ -26,6 +26,9 @@ class Graph {
   // Applies a call of the host that changes objects: a bind, a descriptor update, a query reset or a transition.
   void update(CallRef call);
 
+  // Once the image is bound.
+  void set_footprint(Image& image, uint64_t size);
+
   [[nodiscard]] Object* find(ObjectId id) const;
   template <class T>
   [[nodiscard]] T* find(ObjectId id) const {
@@ -52,6 +55,7 @@ class Graph {
   [[nodiscard]] bool is_usable(const Descriptor& descriptor) const;
   // Whether anything so far reaches buffers through device addresses: a shader, or an acceleration structure.
   [[nodiscard]] bool uses_addresses() const { return uses_addresses_; }
+  [[nodiscard]] std::vector<Image*> images_over(ObjectId memory, ByteRange range) const;
   // At replay there may be several even without aliasing, as the program may have been given an address again.
   [[nodiscard]] std::vector<Buffer*> buffers_at(uint64_t address) const;
   void mark_built(AccelerationStructure& structure) { structure.built = ++builds_; }

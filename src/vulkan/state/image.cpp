@@ -1,6 +1,8 @@
 #include "vulkan/state/image.h"
 
+#include <algorithm>
 #include <bit>
+#include <tuple>
 
 #include "image/format.h"
 
@@ -62,6 +64,20 @@ void Image::set_discarded(const VkImageSubresourceRange& range, bool value) {
   for_each(range, [&](const Subresource& subresource) { discarded[index_of(subresource)] = value; });
 }
 
+void Image::set_owner(const VkImageSubresourceRange& range, uint32_t family) {
+  owners.resize(layouts.size(), VK_QUEUE_FAMILY_IGNORED);
+  for_each(range, [&](const Subresource& subresource) { owners[index_of(subresource)] = family; });
+  const auto meet = [](uint64_t first, uint64_t count, uint64_t other, uint64_t other_count) {
+    return first < other + other_count && other < first + count;
+  };
+  std::erase_if(releases, [&](const Release& release) {
+    const VkImageSubresourceRange& released = release.range;
+    return (range.aspectMask & released.aspectMask) != 0 &&
+           meet(range.baseMipLevel, range.levelCount, released.baseMipLevel, released.levelCount) &&
+           meet(range.baseArrayLayer, range.layerCount, released.baseArrayLayer, released.layerCount);
+  });
+}
+
 VkExtent3D Image::extent_of(const Subresource& subresource) const {
   const image::AspectLayout texels = image::aspect_layout(info.format, subresource.aspect);
   const auto side = [&](uint32_t length) { return std::max(length >> subresource.mip, 1U); };
@@ -104,6 +120,18 @@ std::vector<ImageBox> Image::split(const ImageBox& box, uint64_t most_bytes) con
     }
   }
   return pieces;
+}
+
+bool made_alike(const VkImageCreateInfo& a, const VkImageCreateInfo& b) {
+  const auto key = [](const VkImageCreateInfo& i) {
+    return std::tie(i.flags, i.imageType, i.format, i.extent.width, i.extent.height, i.extent.depth, i.mipLevels,
+                    i.arrayLayers, i.samples, i.tiling, i.usage);
+  };
+  return key(a) == key(b);
+}
+
+bool has_texels(VkImageLayout layout) {
+  return layout != VK_IMAGE_LAYOUT_UNDEFINED && layout != VK_IMAGE_LAYOUT_PREINITIALIZED;
 }
 
 VkImageSubresourceRange range_of(const VkImageSubresourceLayers& layers) {

@@ -28,6 +28,15 @@ struct LinearLayout {
   VkSubresourceLayout layout;
 };
 
+// The first half of a transfer between queue families.
+struct Release {
+  VkImageSubresourceRange range;
+  VkImageLayout old_layout;
+  VkImageLayout new_layout;
+  uint32_t from;
+  uint32_t to;
+};
+
 struct Image : Resource {
   static constexpr VkObjectType object_type = VK_OBJECT_TYPE_IMAGE;
   // Far above any device's limits, and low enough that damaged input cannot exhaust memory.
@@ -48,6 +57,11 @@ struct Image : Resource {
   void set_layout(const VkImageSubresourceRange& range, VkImageLayout layout);
   void set_discarded(const VkImageSubresourceRange& range, bool value);
 
+  // That family now owns these subresources, and a release of them is over.
+  void set_owner(const VkImageSubresourceRange& range, uint32_t family);
+
+  [[nodiscard]] bool is_tiled() const { return info.tiling != VK_IMAGE_TILING_LINEAR; }
+  [[nodiscard]] ByteRange in_memory() const { return {memory_offset, memory_offset + footprint}; }
   [[nodiscard]] VkExtent3D extent_of(const Subresource& subresource) const;
   [[nodiscard]] bool contains(const ImageBox& box) const;
   [[nodiscard]] uint64_t size_of(const ImageBox& box) const;
@@ -60,6 +74,11 @@ struct Image : Resource {
   std::vector<bool> discarded;         // likewise: the program has let the contents become undefined
   std::vector<LinearLayout> linear_layouts;
   ObjectId swapchain{};
+  uint64_t footprint = 0;  // in its memory on the device that was captured; 0 if not known
+  bool displaced = false;  // an alias has taken its memory since it was last used
+  // Only the layer follows these two, and only for an exclusive image.
+  std::vector<uint32_t> owners;   // queue families by index_of, or empty before the first use
+  std::vector<Release> releases;  // that have yet to be acquired
 };
 
 struct ImageView : Object {
@@ -68,6 +87,11 @@ struct ImageView : Object {
   VkFormat format{};
   VkImageSubresourceRange range{};
 };
+
+// Whether two such images at the same place would read the same texels from their bytes.
+bool made_alike(const VkImageCreateInfo& a, const VkImageCreateInfo& b);
+// Whether an image in this layout holds anything that a command can read.
+bool has_texels(VkImageLayout layout);
 
 VkImageSubresourceRange range_of(const VkImageSubresourceLayers& layers);
 VkImageSubresourceRange range_of(const Subresource& subresource);

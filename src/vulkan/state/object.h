@@ -30,8 +30,15 @@ struct Object : std::enable_shared_from_this<Object> {
 
 struct Memory : Object {
   static constexpr VkObjectType object_type = VK_OBJECT_TYPE_DEVICE_MEMORY;
+  struct Tenant {
+    ObjectId image;
+    ByteRange range;
+  };
+
   uint64_t size = 0;
   uint32_t type_index = 0;
+  ObjectId origin{};            // the allocation of the same device that this one imports
+  std::vector<Tenant> tenants;  // the images whose footprints are known
   uint64_t opaque_address = 0;  // with which the driver gives it the same addresses again
 };
 

@@ -40,6 +40,8 @@ enum class Type : uint8_t {
   structure_address = 26,
   group_handles = 27,
   initial_structure = 28,
+  footprint = 29,
+  shared_memory = 30,
 };
 
 #define GPUWHY_FIELDS(...)            \
@@ -121,6 +123,22 @@ struct LinearLayouts {
   ObjectId image{};
   std::vector<LinearLayout> layouts;
   GPUWHY_FIELDS(image, layouts)
+};
+
+struct Footprint {
+  static constexpr Type type = Type::footprint;
+  ObjectId image{};
+  uint64_t size = 0;
+  bool displaced = false;  // at the start, so the capture has no texels for it
+  GPUWHY_FIELDS(image, size, displaced)
+};
+
+// Two allocations with the same bytes: the program exported `origin` and imported it again.
+struct SharedMemory {
+  static constexpr Type type = Type::shared_memory;
+  ObjectId memory{};
+  ObjectId origin{};
+  GPUWHY_FIELDS(memory, origin)
 };
 
 struct Address {

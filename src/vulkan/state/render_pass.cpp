@@ -12,6 +12,15 @@ std::vector<uint32_t> indices(const Reference* references, uint32_t count) {
   return result;
 }
 
+VkImageAspectFlags loaded_undefined(const auto& attachment, VkImageLayout stencil_layout) {
+  constexpr VkImageAspectFlags stencil = VK_IMAGE_ASPECT_STENCIL_BIT;
+  const auto is_undefined = [](VkAttachmentLoadOp load, VkImageLayout layout) {
+    return load == VK_ATTACHMENT_LOAD_OP_LOAD && layout == VK_IMAGE_LAYOUT_UNDEFINED;
+  };
+  return (is_undefined(attachment.loadOp, attachment.initialLayout) ? ~stencil : 0) |
+         (is_undefined(attachment.stencilLoadOp, stencil_layout) ? stencil : 0);
+}
+
 // What both versions of the structures have under the same names.
 template <class CreateInfo>
 PassLayout common_layout(const CreateInfo& info) {
@@ -23,7 +32,8 @@ PassLayout common_layout(const CreateInfo& info) {
                                   .stencil_load = attachment.stencilLoadOp,
                                   .stencil_store = attachment.stencilStoreOp,
                                   .final_layout = attachment.finalLayout,
-                                  .stencil_final_layout = attachment.finalLayout});
+                                  .stencil_final_layout = attachment.finalLayout,
+                                  .loads_undefined = loaded_undefined(attachment, attachment.initialLayout)});
   }
   for (const auto& subpass : items(info.pSubpasses, info.subpassCount)) {
     const auto* depth_stencil = subpass.pDepthStencilAttachment;
@@ -61,6 +71,8 @@ PassLayout pass_layout(const VkRenderPassCreateInfo2& info) {
     if (const auto* stencil = find_in_chain<VkAttachmentDescriptionStencilLayout>(
             info.pAttachments[index].pNext, VK_STRUCTURE_TYPE_ATTACHMENT_DESCRIPTION_STENCIL_LAYOUT)) {
       layout.attachments[index].stencil_final_layout = stencil->stencilFinalLayout;
+      layout.attachments[index].loads_undefined =
+          loaded_undefined(info.pAttachments[index], stencil->stencilInitialLayout);
     }
   }
   for (size_t index = 0; index < layout.subpasses.size(); ++index) {

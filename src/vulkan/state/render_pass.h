@@ -16,6 +16,8 @@ struct Attachment {
   // UNDEFINED where the pass does not change layouts.
   VkImageLayout final_layout{};
   VkImageLayout stencil_final_layout{};
+  // The aspects that the pass loads from the layout UNDEFINED, which is a mistake in the program.
+  VkImageAspectFlags loads_undefined = 0;
   // Dynamic rendering names depth and stencil apart.
   VkImageAspectFlags aspects = ~0U;
 };
