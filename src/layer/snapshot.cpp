@@ -118,10 +118,8 @@ Result<void> journal_rays(Device& device, Capturer& capturer) {
 
 Result<void> journal_buffers(Device& device, Capturer& capturer) {
   std::unordered_map<ObjectId, RangeSet> done;  // by memory, so that aliased bytes are stored once
-  for (const AccelerationStructure* structure : built_structures(device.graph)) {
-    const Buffer& buffer = *device.graph.find<Buffer>(structure->buffer);
-    done[buffer.memory].add(range_in_memory(*structure, buffer));
-  }
+  std::unordered_map<ObjectId, std::vector<const AccelerationStructure*>> structures;  // by buffer
+  for (const auto* structure : built_structures(device.graph)) structures[structure->buffer].push_back(structure);
   for (const Buffer* buffer : device.graph.all<Buffer>()) {
     if (!device.graph.is_backed(*buffer)) continue;
     journal_bind<args::vkBindBufferMemory, VkBuffer>(capturer, *buffer);
@@ -133,10 +131,13 @@ Result<void> journal_buffers(Device& device, Capturer& capturer) {
       capturer.host_memory().snapshot_holds(buffer->memory, buffer->memory_offset + offset, bytes);
       return {};
     };
-    for (const ByteRange range : done[buffer->memory].gaps(buffer->in_memory())) {
+    RangeSet wanted;
+    for (const ByteRange range : done[buffer->memory].gaps(buffer->in_memory())) wanted.add(range);
+    for (const auto* structure : structures[buffer->id]) wanted.remove(range_in_memory(*structure, *buffer));
+    for (const ByteRange range : wanted.within()) {
       TRY(capturer.transfer().read(buffer->as<VkBuffer>(), range.shifted(0 - buffer->memory_offset), journal_piece));
+      done[buffer->memory].add(range);
     }
-    done[buffer->memory].add(buffer->in_memory());
   }
   return capturer.transfer().flush();
 }
@@ -192,8 +193,9 @@ Result<std::unordered_set<ObjectId>> take_snapshot(Device& device, Capturer& cap
   journal_objects(device, capturer);
   journal_descriptors(device, capturer);
   journal_queries(device, capturer);
-  TRY(journal_buffers(device, capturer));
+  // Buffers are restored last, in case one has taken the memory of a structure that the program has kept.
   TRY(journal_rays(device, capturer));
+  TRY(journal_buffers(device, capturer));
 
   std::unordered_set<ObjectId> unread;
   for (Image* image : device.graph.all<Image>()) {

@@ -3,6 +3,7 @@ if(NOT GPUWHY_TESTS OR NOT EXISTS ${GPUWHY_BUNDLE}/lib/libvulkan_lvp.so)
 endif()
 
 add_library(disguise MODULE
+  addresses.cpp
   barriers.cpp
   commands.cpp
   copies.cpp

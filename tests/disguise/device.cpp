@@ -1,6 +1,7 @@
 // Devices and their queue objects, which lavapipe must never be shown.
 #include "device.h"
 
+#include "addresses.h"
 #include "profile.h"
 #include "table.h"
 
@@ -21,7 +22,7 @@ VkResult vkCreateDevice(VkPhysicalDevice physical, const VkDeviceCreateInfo* inf
   VkDeviceCreateInfo real = *info;
   real.queueCreateInfoCount = 1;
   real.pQueueCreateInfos = &only;
-  const VkResult result = next.vkCreateDevice(physical, &real, allocator, handle);
+  const VkResult result = create_without_capture_replay(physical, real, allocator, handle);
   if (result != VK_SUCCESS) return result;
 
   Device& device = all<Device>().add(*handle, *handle);

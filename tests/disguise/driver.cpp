@@ -72,8 +72,9 @@ std::unordered_map<std::string_view, PFN_vkVoidFunction> collect_hooks() {
       {"vkGetInstanceProcAddr", reinterpret_cast<PFN_vkVoidFunction>(vk_icdGetInstanceProcAddr)},
       {"vk_icdGetPhysicalDeviceProcAddr", reinterpret_cast<PFN_vkVoidFunction>(vk_icdGetPhysicalDeviceProcAddr)}};
   std::unordered_map<std::string_view, PFN_vkVoidFunction> all;
-  for (const Hooks& topic : {own, barrier_hooks(), command_hooks(), copy_hooks(), device_hooks(), identity_hooks(),
-                             memory_hooks(), pass_hooks(), queue_hooks(), resource_hooks(), wait_hooks()})
+  for (const Hooks& topic :
+       {own, address_hooks(), barrier_hooks(), command_hooks(), copy_hooks(), device_hooks(), identity_hooks(),
+        memory_hooks(), pass_hooks(), queue_hooks(), resource_hooks(), wait_hooks()})
     for (const Hook& hook : topic) all.emplace(hook.name, hook.function);
   return all;
 }

@@ -22,6 +22,7 @@
   X(vkDebugMarkerSetObjectNameEXT) X(vkDestroyBuffer) X(vkDestroyCommandPool) X(vkDestroyDevice) X(vkDestroyFence) \
   X(vkDestroyFramebuffer) X(vkDestroyImage) X(vkDestroyImageView) X(vkDestroyRenderPass) X(vkDestroySemaphore) \
   X(vkDestroySwapchainKHR) X(vkEndCommandBuffer) X(vkFreeCommandBuffers) X(vkFreeMemory) \
+  X(vkGetBufferDeviceAddress) \
   X(vkGetBufferMemoryRequirements) X(vkGetBufferMemoryRequirements2) X(vkGetDeviceBufferMemoryRequirements) \
   X(vkGetDeviceImageMemoryRequirements) X(vkGetDeviceProcAddr) X(vkGetDeviceQueue) X(vkGetEventStatus) \
   X(vkGetFenceStatus) X(vkGetImageMemoryRequirements) X(vkGetImageMemoryRequirements2) X(vkGetImageSubresourceLayout) \
@@ -62,6 +63,7 @@ struct Hook {
 };
 using Hooks = std::vector<Hook>;
 
+Hooks address_hooks();
 Hooks barrier_hooks();
 Hooks command_hooks();
 Hooks copy_hooks();

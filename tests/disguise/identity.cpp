@@ -2,7 +2,7 @@
 #include <algorithm>
 #include <cstdio>
 
-#include "driver.h"
+#include "addresses.h"
 #include "profile.h"
 
 namespace disguise {
@@ -35,6 +35,7 @@ void vkGetPhysicalDeviceProperties2(VkPhysicalDevice physical, VkPhysicalDeviceP
   next.vkGetPhysicalDeviceProperties2(physical, properties);
   disguise_properties(properties->properties);
   void* chain = properties->pNext;
+  disguise_driver_id(chain);
   disguise_uuid<VkPhysicalDeviceIDProperties>(chain, VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_ID_PROPERTIES);
   disguise_uuid<VkPhysicalDeviceVulkan11Properties>(chain, VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_1_1_PROPERTIES);
 }
@@ -57,6 +58,7 @@ void vkGetPhysicalDeviceFeatures(VkPhysicalDevice physical, VkPhysicalDeviceFeat
 void vkGetPhysicalDeviceFeatures2(VkPhysicalDevice physical, VkPhysicalDeviceFeatures2* features) {
   next.vkGetPhysicalDeviceFeatures2(physical, features);
   hide_sparse(features->features);
+  offer_capture_replay(features->pNext);
 }
 
 void vkGetPhysicalDeviceMemoryProperties(VkPhysicalDevice, VkPhysicalDeviceMemoryProperties* properties) {

@@ -31,6 +31,12 @@ VkResult vkAllocateMemory(VkDevice device, const VkMemoryAllocateInfo* info, con
     return complain("the device has no such memory type; ask vkGetPhysicalDeviceMemoryProperties");
   VkMemoryAllocateInfo real = *info;
   real.memoryTypeIndex = 0;
+  Pages pages;
+  if (const VkResult taken = take_pages(*info, pages); taken != VK_SUCCESS) return taken;
+  const VkImportMemoryHostPointerInfoEXT import{VK_STRUCTURE_TYPE_IMPORT_MEMORY_HOST_POINTER_INFO_EXT, info->pNext,
+                                                VK_EXTERNAL_MEMORY_HANDLE_TYPE_HOST_ALLOCATION_BIT_EXT,
+                                                pages.start.get()};
+  if (pages.start != nullptr) real.pNext = &import;
   VkResult result = next.vkAllocateMemory(device, &real, allocator, handle);
   if (result != VK_SUCCESS) return result;
   void* pointer = nullptr;
@@ -41,12 +47,13 @@ VkResult vkAllocateMemory(VkDevice device, const VkMemoryAllocateInfo* info, con
   }
   const std::span bytes(static_cast<uint8_t*>(pointer), info->allocationSize);
   if (!starts_defined(info->pNext)) std::ranges::fill(bytes, profile().poison_byte);
-  all<Memory>().add(*handle, info->memoryTypeIndex, bytes);
+  all<Memory>().add(*handle, info->memoryTypeIndex, bytes, pages);
   return result;
 }
 
 void vkFreeMemory(VkDevice device, VkDeviceMemory handle, const VkAllocationCallbacks* allocator) {
   if (handle == nullptr) return;
+  const Pages until_freed = all<Memory>().at(handle).pages;
   all<HostView>().remove(handle);
   all<Memory>().remove(handle);
   next.vkUnmapMemory(device, handle);

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "driver.h"
+#include "addresses.h"
 
 namespace disguise {
 
@@ -8,6 +8,7 @@ struct Memory {
   using Handle = VkDeviceMemory;
   uint32_t type = 0;
   std::span<uint8_t> bytes;  // as the device sees them
+  Pages pages;
 };
 
 // Call when the host may have learnt that work has finished; see Shadow.

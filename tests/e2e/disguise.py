@@ -5,9 +5,10 @@ from harness import BUILD
 PROFILES = ["amber", "cobalt"]
 
 
-def disguised(profile):
+def disguised(profile, addresses=""):
     """The environment variables under which this profile is the only Vulkan device."""
-    return {"VK_DRIVER_FILES": str(BUILD / "tests/disguise/disguise_icd.json"), "GPUWHY_DISGUISE": profile}
+    driver = str(BUILD / "tests/disguise/disguise_icd.json")
+    return {"VK_DRIVER_FILES": driver, "GPUWHY_DISGUISE": profile, "GPUWHY_DISGUISE_ADDRESSES": addresses}
 
 
 def device_name(profile):

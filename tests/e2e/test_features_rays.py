@@ -35,7 +35,11 @@ def test_from_the_start(captured, name):
 
 def test_traces_are_dispatches_with_their_shaders(captured):
     capture = captured("ray_pipeline")
-    traces = capture.events(kind="dispatch")
+    *traces, _ = capture.events(kind="dispatch")
     assert [trace["name"] for trace in traces] == ["vkCmdTraceRaysKHR"] * 5 + ["vkCmdTraceRaysIndirectKHR"]
     shaders = capture.ask("shader", event=traces[0]["id"])["shaders"]
     assert [shader["stage"] for shader in shaders] == ["raygen", "closest_hit", "miss", "intersection", "callable"]
+
+
+def test_compute_pipeline_stays_bound_across_traces(captured):
+    assert captured("ray_pipeline").buffer("Tally", offset=1, count=1) == [2 * (F + 1)]

@@ -11,11 +11,15 @@
 //
 // "Hit table" is mapped, and the host rewrites its handles and words each frame. "Fixed table" holds the other
 // records; it is filled before the first frame, and only the miss record's word changes after that.
+//
+// A compute pipeline is bound before the traces and dispatched after them, which makes the second word of "Tally"
+// 2(f+1).
 #include <cstring>
 
 #include "recipe.h"
 #include "structures.h"
 
+#include "count_comp.spv.h"
 #include "trace_rcall.spv.h"
 #include "trace_rchit.spv.h"
 #include "trace_rgen.spv.h"
@@ -120,6 +124,11 @@ void ray_pipeline(const Options& options) {
   const std::array regions = {fixed.region(generation), fixed.region(miss), hits.region(0, 3), fixed.region(callable)};
   const Addressed arguments =
       make_addressed(gpu, "Arguments", sizeof(VkTraceRaysIndirectCommandKHR), VK_BUFFER_USAGE_INDIRECT_BUFFER_BIT);
+  const Buffer tally = upload_buffer(gpu, "Tally", bytes_of(std::array{Rgba{}}), VK_BUFFER_USAGE_STORAGE_BUFFER_BIT);
+  const Set tally_set = make_set(gpu, "Tally set", {storage(tally)});
+  const Pipeline counter =
+      make_compute_pipeline(gpu, "Counter", make_layout(gpu, {make_set_layout(gpu, {}), tally_set.layout}),
+                            make_shader(gpu, "count.comp", count_comp));
 
   VkCommandBuffer cmd = stage.cmd;
   // With a mask of 0, trace.rgen calls the callable in place of tracing.
@@ -143,6 +152,8 @@ void ray_pipeline(const Options& options) {
     gpu.marked(cmd, "Build", [&] { world.build(gpu, cmd); });
 
     stage.clear_target(VK_IMAGE_LAYOUT_GENERAL);
+    counter.bind(cmd);
+    vkCmdBindDescriptorSets(cmd, VK_PIPELINE_BIND_POINT_COMPUTE, counter.layout, 1, 1, &tally_set.handle, 0, nullptr);
     tracer.bind(cmd, set);
     trace("Triangles", {20 + f, 13, 60 + f}, 1);
     trace("Compacted", {30 + f, 15 + f, 70 + f}, 2);
@@ -155,6 +166,8 @@ void ray_pipeline(const Options& options) {
       PROC(vkCmdTraceRaysIndirectKHR)(cmd, &regions[0], &regions[1], &regions[2], &regions[3], arguments.address);
       update(cmd, arguments, VkTraceRaysIndirectCommandKHR{});
     });
+    vkCmdDispatch(cmd, 1, 1, 1);
+    barrier(cmd);
   });
 }
 
