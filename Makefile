@@ -11,6 +11,8 @@ ENV := $(CURDIR)/.env
 PYGFX := $(CURDIR)/.tools/pygfx
 BUILD := build
 TARGETS :=
+PARTS :=
+E2E := tests/e2e
 SANITIZE := OFF
 
 PREFIX := $(abspath $(ENV))
@@ -34,7 +36,10 @@ OPTIONS = -G Ninja -DCMAKE_BUILD_TYPE=Release -DCMAKE_PREFIX_PATH=$(PREFIX) -DCM
   -DPython3_EXECUTABLE=$(BIN)/python -DCMAKE_BUILD_RPATH=$(PREFIX)/lib -DGPUWHY_BUNDLE=$(PREFIX) \
   -DGPUWHY_WERROR=ON -DGPUWHY_SANITIZE=$(SANITIZE)
 
-FOLDERS = $(wildcard src demo tests tools)
+# Left out under the sanitizers: what runs none of our code, and what repeats a scene only for a driver's sake.
+SANITIZED_E2E = tests/e2e -k 'not (alone or disguise or valid_vulkan or from_the_start or each_step or after_draw)'
+
+FOLDERS = $(wildcard src include demo tests tools)
 CXX_FILES = $(shell find $(FOLDERS) -name '*.cpp' -o -name '*.h')
 keep_if_given = $(if $(filter command line,$(origin $(1))),keep)
 
@@ -46,7 +51,7 @@ build: configure
 
 test: build
 	$(BIN)/ctest --test-dir $(BUILD) --output-on-failure --no-tests=error --parallel 2 --timeout 600
-	$(BIN)/python -m pytest tests/e2e
+	$(BIN)/python -m pytest $(E2E)
 
 demo: build
 	$(GPUWHY) capture -o $(BUILD)/demo.gpuwhy --frame 10 -- $(BUILD)/bin/gpuwhy-demo
@@ -71,10 +76,10 @@ format: environment
 	$(BIN)/ruff format $(FOLDERS)
 
 sanitize:
-	GPUWHY_SANITIZED=1 $(MAKE) --no-print-directory test BUILD=build-sanitize SANITIZE=ON
+	GPUWHY_SANITIZED=1 $(MAKE) --no-print-directory test BUILD=build-sanitize SANITIZE=ON E2E="$(SANITIZED_E2E)"
 
 bench: build pygfx
-	$(BIN)/python tools/bench.py
+	PYTHONPATH=tests/programs $(BIN)/python tests/bench/bench.py $(PARTS)
 
 docs: build
 	$(GPUWHY) reference > $(BUILD)/commands.md

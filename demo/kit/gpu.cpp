@@ -48,7 +48,7 @@ uint32_t parse_count(const std::string& flag, const char* text) {
 
 Gpu::Gpu(const Needs& needs) {
   create_instance(needs);
-  choose_device();
+  choose_device(needs);
   create_device(needs);
   set_name_ = function<PFN_vkSetDebugUtilsObjectNameEXT>("vkSetDebugUtilsObjectNameEXT");
   begin_label_ = function<PFN_vkCmdBeginDebugUtilsLabelEXT>("vkCmdBeginDebugUtilsLabelEXT");
@@ -99,12 +99,12 @@ void Gpu::create_instance(const Needs& needs) {
   }
 }
 
-void Gpu::choose_device() {
+void Gpu::choose_device(const Needs& needs) {
   constexpr VkQueueFlags wanted = VK_QUEUE_GRAPHICS_BIT | VK_QUEUE_COMPUTE_BIT;
   for (VkPhysicalDevice candidate : enumerate<VkPhysicalDevice>(vkEnumeratePhysicalDevices, instance)) {
     VkPhysicalDeviceProperties properties;
     vkGetPhysicalDeviceProperties(candidate, &properties);
-    if (properties.apiVersion < VK_API_VERSION_1_3) continue;
+    if (VK_API_VERSION_MINOR(properties.apiVersion) < needs.minor_version) continue;
     const auto families = enumerate<VkQueueFamilyProperties>(vkGetPhysicalDeviceQueueFamilyProperties, candidate);
     for (uint32_t family = 0; family < families.size(); ++family) {
       VkBool32 presents = VK_TRUE;
@@ -132,7 +132,7 @@ void Gpu::create_device(const Needs& needs) {
                                               .synchronization2 = VK_TRUE,
                                               .dynamicRendering = VK_TRUE};
   const VkPhysicalDeviceVulkan12Features features12{.sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_1_2_FEATURES,
-                                                    .pNext = &features13,
+                                                    .pNext = needs.minor_version >= 3 ? &features13 : nullptr,
                                                     .timelineSemaphore = VK_TRUE};
   const float priority = 1;
   const VkDeviceQueueCreateInfo queues{.sType = VK_STRUCTURE_TYPE_DEVICE_QUEUE_CREATE_INFO,

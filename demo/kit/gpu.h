@@ -38,6 +38,7 @@ struct Needs {
   const char* program = "";
   bool present = false;
   std::vector<const char*> optional_extensions;  // of the device; see Gpu::has
+  uint32_t minor_version = 3;  // of Vulkan 1: 2 or 3
 };
 
 class Gpu {
@@ -134,7 +135,7 @@ class Gpu {
   };
 
   void create_instance(const Needs& needs);
-  void choose_device();
+  void choose_device(const Needs& needs);
   void create_device(const Needs& needs);
   void set_name(VkObjectType type, uint64_t handle, const std::string& name) const;
 

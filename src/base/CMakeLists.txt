@@ -2,7 +2,9 @@ find_path(XXHASH_INCLUDE xxhash.h REQUIRED)
 
 gpuwhy_library(base
   SOURCES
+    channel.cpp
     child.cpp
+    daemon.cpp
     file.cpp
     fixed_mapping.cpp
     hash.cpp

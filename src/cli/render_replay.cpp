@@ -96,10 +96,15 @@ void buffer(Json& answer, Text& out) {
   out.note_rest(answer["values"].size(), answer["total"]);
 }
 
+void closed(Json& answer, Text& out) {
+  out.line(answer["closed"] == 0 ? "No worker was running" : "Ended " + counted(answer["closed"], "worker"));
+  for (const Json& file : answer["files"]) out.line("  " + plain(file), Style::faint);
+}
+
 }  // namespace
 
 Renderers replay_renderers() {
-  return {{"replay", replay}, {"image", image}, {"pixel", pixel}, {"buffer", buffer}};
+  return {{"replay", replay}, {"image", image}, {"pixel", pixel}, {"buffer", buffer}, {"close", closed}};
 }
 
 }  // namespace gpuwhy::cli

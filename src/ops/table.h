@@ -20,5 +20,6 @@ Operations picture_operations();
 Operations buffer_operations();
 Operations analysis_operations();
 Operations doctor_operations();
+Operations worker_operations();
 
 }  // namespace gpuwhy::ops

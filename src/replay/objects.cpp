@@ -1,6 +1,7 @@
 #include "replay/objects.h"
 
 #include "image/format.h"
+#include "replay/pass_pieces.h"
 #include "vulkan/codec/chain.h"
 #include "vulkan/transfer/usage.h"
 
@@ -56,14 +57,6 @@ void stand_alone(auto& info) {
   if (auto* wide = find_in_chain<VkPipelineCreateFlags2CreateInfo>(
           info.pNext, VK_STRUCTURE_TYPE_PIPELINE_CREATE_FLAGS_2_CREATE_INFO)) {
     writable(wide)->flags &= ~VkFlags64{dropped};
-  }
-}
-
-void store_everything(const auto& info) {
-  for (auto& attachment : writable(info.pAttachments, info.attachmentCount)) {
-    for (VkAttachmentStoreOp* store : {&attachment.storeOp, &attachment.stencilStoreOp}) {
-      if (*store == VK_ATTACHMENT_STORE_OP_DONT_CARE) *store = VK_ATTACHMENT_STORE_OP_STORE;
-    }
   }
 }
 
@@ -280,15 +273,15 @@ Result<void> Objects::create_sets_and_queries() {
   return {};
 }
 
-Result<VkRenderPass> Objects::storing_twin(ObjectId render_pass) {
-  if (const auto known = twins_.find(render_pass); known != twins_.end()) return known->second;
+Result<VkRenderPass> Objects::piece_of(ObjectId render_pass, std::optional<uint32_t> resumed_subpass) {
+  VkRenderPass& piece = pieces_[{render_pass, resumed_subpass}];
+  if (piece != VK_NULL_HANDLE) return piece;
   const auto* original = setup_.graph.find<RenderPass>(render_pass);
   if (original == nullptr) return record::damaged(record::Type::call);
   Arena arena;
   const CallRef call = TRY(decode(original->creation, arena));
-  if (const auto* first = call.as<args::vkCreateRenderPass>()) store_everything(*first->pCreateInfo);
-  if (const auto* second = call.as<args::vkCreateRenderPass2>()) store_everything(*second->pCreateInfo);
-  return twins_[render_pass] = handle_from<VkRenderPass>(TRY(run(call)));
+  make_piece(call, original->layout, resumed_subpass);
+  return piece = handle_from<VkRenderPass>(TRY(run(call)));
 }
 
 }  // namespace gpuwhy::replay

@@ -14,8 +14,8 @@ class Objects : public IdMap {
   Result<void> create_resources();
   // Once the resources have memory.
   Result<void> create_sets_and_queries();
-  // A render pass that is compatible with this one, but stores all its attachments.
-  Result<VkRenderPass> storing_twin(vulkan::ObjectId render_pass);
+  // As make_piece() describes it.
+  Result<VkRenderPass> piece_of(vulkan::ObjectId render_pass, std::optional<uint32_t> resumed_subpass);
 
   // With live handles.
   Result<vulkan::CallRef> decode(ByteView bytes, Arena& arena);
@@ -36,7 +36,7 @@ class Objects : public IdMap {
   vulkan::Owner owner_;
   std::optional<Error> error_;  // met while decoding
   int depth_ = 0;
-  std::map<vulkan::ObjectId, VkRenderPass> twins_;
+  std::map<std::pair<vulkan::ObjectId, std::optional<uint32_t>>, VkRenderPass> pieces_;
 };
 
 }  // namespace gpuwhy::replay

@@ -10,6 +10,7 @@ using Run = record::HostWrite::Run;
 
 // Few allocations, as drivers limit their number, but none so large that it needs a rare free range.
 constexpr uint64_t block_bytes = uint64_t{256} << 20;
+constexpr VkBufferUsageFlags block_usage = VK_BUFFER_USAGE_TRANSFER_SRC_BIT | VK_BUFFER_USAGE_TRANSFER_DST_BIT;
 constexpr uint64_t page_bytes = 4096;
 // Room for a driver's padding after the last buffer at a fixed address.
 constexpr uint64_t padding_bytes = 256;
@@ -192,10 +193,10 @@ Result<void> Placement::add_block(const Gpu& gpu, Owner& owner, VkMemoryRequirem
   const VkExternalMemoryBufferCreateInfo external{VK_STRUCTURE_TYPE_EXTERNAL_MEMORY_BUFFER_CREATE_INFO, nullptr,
                                                   host_type};
   Block block{.size = needs.size};
-  block.whole = TRY(owner.create(vk.vkCreateBuffer, vk.vkDestroyBuffer,
-                                 {VK_STRUCTURE_TYPE_BUFFER_CREATE_INFO, host != nullptr ? &external : nullptr, 0,
-                                  needs.size, VK_BUFFER_USAGE_TRANSFER_DST_BIT},
-                                 "vkCreateBuffer"));
+  block.whole = TRY(owner.create(
+      vk.vkCreateBuffer, vk.vkDestroyBuffer,
+      {VK_STRUCTURE_TYPE_BUFFER_CREATE_INFO, host != nullptr ? &external : nullptr, 0, needs.size, block_usage},
+      "vkCreateBuffer"));
   VkMemoryRequirements whole;
   vk.vkGetBufferMemoryRequirements(gpu.device, block.whole, &whole);
   if ((needs.memoryTypeBits & whole.memoryTypeBits) != 0) {
@@ -321,10 +322,9 @@ Result<void> Placement::place_as_captured(const Gpu& gpu, Owner& owner) {
   }
   // Only now, as a driver may give addresses to buffers.
   for (Block& block : blocks_) {
-    block.whole = TRY(
-        owner.create(vk.vkCreateBuffer, vk.vkDestroyBuffer,
-                     {VK_STRUCTURE_TYPE_BUFFER_CREATE_INFO, nullptr, 0, block.size, VK_BUFFER_USAGE_TRANSFER_DST_BIT},
-                     "vkCreateBuffer"));
+    block.whole = TRY(owner.create(vk.vkCreateBuffer, vk.vkDestroyBuffer,
+                                   {VK_STRUCTURE_TYPE_BUFFER_CREATE_INFO, nullptr, 0, block.size, block_usage},
+                                   "vkCreateBuffer"));
     TRY(check(vk.vkBindBufferMemory(gpu.device, block.whole, block.memory, 0), "vkBindBufferMemory"));
   }
   return {};
@@ -344,7 +344,10 @@ Result<void> Placement::place(const Device& device, Owner& owner) {
   // Tiled images have blocks of their own, so that bufferImageGranularity never matters.
   for (std::vector<Group>* groups : {&buffers_, &strays_, &linear_images_, &tiled_images_}) {
     TRY(pack(gpu, owner, *groups, groups == &buffers_ || groups == &strays_));
-    for (const Group& group : *groups) TRY(bind_members(gpu, group));
+    for (const Group& group : *groups) {
+      TRY(bind_members(gpu, group));
+      for (const Resource* member : group.members) groups_[member] = &group;
+    }
   }
   return {};
 }
@@ -384,6 +387,38 @@ Result<void> Placement::write(Transfer& transfer, ObjectId memory, std::span<con
     if (group.members[0]->memory == memory) TRY(write_linear(transfer, group, runs));
   }
   return {};
+}
+
+std::vector<Placement::Span> Placement::spans_of(ObjectId memory, ByteRange captured) const {
+  std::vector<Span> spans;
+  memory = setup_.origin_of(memory);
+  for (const Group& group : groups_over(memory, captured)) {
+    const Block& block = blocks_[group.block];
+    const ByteRange part = captured.clipped(group.captured);
+    spans.push_back({block.whole, block.size, part.shifted(group.offset - group.captured.begin)});
+  }
+  for (const std::vector<Group>* groups : {&strays_, &linear_images_}) {
+    for (const Group& group : *groups) {
+      if (group.members[0]->memory != memory || group.members[0]->memory_offset >= captured.end) continue;
+      if (const std::optional<Span> span = span_of(*group.members[0])) spans.push_back(*span);
+    }
+  }
+  return spans;
+}
+
+std::optional<Placement::Span> Placement::span_of(const Resource& resource, ByteRange part) const {
+  const auto found = groups_.find(&resource);
+  const bool tiled = resource.type == Image::object_type && static_cast<const Image&>(resource).is_tiled();
+  if (tiled || found == groups_.end() || blocks_[found->second->block].whole == VK_NULL_HANDLE) return std::nullopt;
+  const Group& group = *found->second;
+  const Block& block = blocks_[group.block];
+  const uint64_t first = group.offset + offset_in(group.captured, resource);
+  const uint64_t end = std::min(group.offset + group.needs.size, block.size);
+  return Span{block.whole, block.size, part.clipped({0, end - first}).shifted(first)};
+}
+
+std::span<Resource* const> Placement::sharing_memory_with(const Image& placed) const {
+  return groups_.at(&placed)->members;
 }
 
 // Row by row, as this device may leave other gaps between rows than the captured one did.

@@ -11,6 +11,13 @@ namespace gpuwhy::replay {
 
 class Placement {
  public:
+  // Bytes of a buffer that covers a whole block of memory.
+  struct Span {
+    VkBuffer block = VK_NULL_HANDLE;
+    uint64_t block_bytes = 0;
+    ByteRange range;
+  };
+
   // Maps the addresses that buffers must have, in case the device is lavapipe, before a driver is loaded and takes
   // them.
   static Result<std::unique_ptr<Placement>> reserve(const Setup& setup);
@@ -24,6 +31,13 @@ class Placement {
   // Writes to whatever lay at these offsets of the captured memory.
   Result<void> write(vulkan::Transfer& transfer, vulkan::ObjectId memory,
                      std::span<const vulkan::record::HostWrite::Run> runs) const;
+
+  // All that write() could change for these offsets of the captured memory.
+  [[nodiscard]] std::vector<Span> spans_of(vulkan::ObjectId memory, ByteRange captured) const;
+  // Nothing for a resource with no memory, or for an image whose bytes are private to the driver.
+  [[nodiscard]] std::optional<Span> span_of(const vulkan::Resource& resource, ByteRange part = all_bytes) const;
+  // Itself too.
+  [[nodiscard]] std::span<vulkan::Resource* const> sharing_memory_with(const vulkan::Image& placed) const;
 
  private:
   struct Block {
@@ -70,6 +84,7 @@ class Placement {
   std::vector<Group> strays_;   // buffers that took another's place, at an offset that this device does not allow
   std::vector<Group> linear_images_;
   std::vector<Group> tiled_images_;
+  std::unordered_map<const vulkan::Resource*, const Group*> groups_;
   std::vector<Reserved> reserved_;
   std::vector<Block> blocks_;
   bool with_addresses_ = false;

@@ -1,5 +1,6 @@
 #include "replay/player.h"
 
+#include "replay/pass_pieces.h"
 #include "vulkan/codec/chain.h"
 #include "vulkan/state/aliases.h"
 #include "vulkan/state/labels.h"
@@ -37,29 +38,59 @@ bool drop_families(auto& barrier) {
   return true;
 }
 
-void store_attachment(const VkRenderingAttachmentInfo* attachment) {
-  if (attachment != nullptr && attachment->storeOp == VK_ATTACHMENT_STORE_OP_DONT_CARE) {
-    writable(attachment)->storeOp = VK_ATTACHMENT_STORE_OP_STORE;
-  }
-}
-
 }  // namespace
 
 Result<void> Player::command(ByteView bytes, bool to_cut) {
   const std::optional<Call> call = peek_call(bytes);
   if (call && (is_label(*call) || call == Call::vkCmdExecuteCommands)) return {};
+  if (std::exchange(is_paused_, false)) TRY(resume());
   arena_.reset();
   const CallRef live = TRY(objects_.decode(bytes, arena_));
   if (!live.name().starts_with("vkCmd")) return record::damaged(record::Type::call);
+  state_.bound.note(live, bytes);
+  if (call == Call::vkCmdBeginConditionalRenderingEXT) {
+    state_.condition_begun_by.assign(bytes.begin(), bytes.end());
+    state_.condition_in_pass = execution_.pass() != nullptr;
+  }
+  if (call == Call::vkCmdEndConditionalRenderingEXT) state_.condition_begun_by.clear();
   if (!needs_ids(live.call())) return record(live, live, to_cut);
 
   IdMap ids;
   const CallRef with_ids = TRY(decode(bytes, arena_, &ids));
+  if (begins_pass(live.call())) state_.pass_begun_by.assign(bytes.begin(), bytes.end());
   TRY(record(live, with_ids, to_cut));
   execution_.apply(with_ids);
   displace_aliases(with_ids, setup_.graph, execution_);
+  if (ends_pass(live.call()) && execution_.pass() == nullptr) state_.bound.end_pass();
   report_writes(with_ids, setup_.graph, execution_, *this);
   return {};
+}
+
+Result<void> Player::repeat(ByteView bytes) {
+  arena_.reset();
+  const CallRef live = TRY(objects_.decode(bytes, arena_));
+  track_open(live);
+  TRY(rays_.prepare(live, live, arena_));
+  return invoke(live);
+}
+
+Result<void> Player::resume() {
+  const bool conditional = !state_.condition_begun_by.empty();
+  if (conditional && !state_.condition_in_pass) TRY(repeat(state_.condition_begun_by));
+  if (const std::optional<uint32_t> subpass = std::exchange(state_.subpass, std::nullopt)) {
+    IdMap ids;
+    const CallRef with_ids = TRY(decode(state_.pass_begun_by, arena_, &ids));
+    TRY(begin_pass(TRY(objects_.decode(state_.pass_begun_by, arena_)), with_ids, true, subpass));
+    execution_.apply(with_ids);
+    for (uint32_t passed = 0; passed < *subpass; ++passed) {
+      args::vkCmdNextSubpass next{.contents = VK_SUBPASS_CONTENTS_INLINE};
+      TRY(invoke(next));
+      execution_.apply(next);
+    }
+  }
+  // Inside the subpass, as one with multiview begins with no state.
+  for (const ByteView command : state_.bound.commands()) TRY(repeat(command));
+  return conditional && state_.condition_in_pass ? repeat(state_.condition_begun_by) : Result<void>{};
 }
 
 Result<void> Player::invoke(CallRef live) {
@@ -116,15 +147,18 @@ Result<void> Player::record(CallRef live, CallRef with_ids, bool to_cut) {
       forget_queries(id_in(reset.queryPool), reset.firstQuery, reset.queryCount);
       break;
     }
-    default: track_open(live); TRY(rays_.prepare(live, with_ids, arena_));
+    default:
+      if (!track_open(live)) return {};
+      TRY(rays_.prepare(live, with_ids, arena_));
   }
   return invoke(live);
 }
 
-Result<void> Player::begin_pass(CallRef live, CallRef with_ids, bool to_cut) {
+Result<void> Player::begin_pass(CallRef live, CallRef with_ids, bool as_piece,
+                                std::optional<uint32_t> resumed_subpass) {
   const auto begin_render_pass = [&](const VkRenderPassBeginInfo* info,
                                      const VkRenderPassBeginInfo* ids) -> Result<void> {
-    if (to_cut) writable(info)->renderPass = TRY(objects_.storing_twin(id_in(ids->renderPass)));
+    if (as_piece) writable(info)->renderPass = TRY(objects_.piece_of(id_in(ids->renderPass), resumed_subpass));
     return invoke(live);
   };
   dynamic_pass_ = live.call() == Call::vkCmdBeginRendering;
@@ -140,11 +174,7 @@ Result<void> Player::begin_pass(CallRef live, CallRef with_ids, bool to_cut) {
   VkRenderingInfo& info = *writable(live.get<args::vkCmdBeginRendering>().pRenderingInfo);
   info.flags &= ~(VK_RENDERING_CONTENTS_SECONDARY_COMMAND_BUFFERS_BIT | VK_RENDERING_CONTENTS_INLINE_BIT_KHR |
                   VK_RENDERING_SUSPENDING_BIT | VK_RENDERING_RESUMING_BIT);
-  if (to_cut) {
-    for (const auto& color : items(info.pColorAttachments, info.colorAttachmentCount)) store_attachment(&color);
-    store_attachment(info.pDepthAttachment);
-    store_attachment(info.pStencilAttachment);
-  }
+  if (as_piece) make_piece(info, resumed_subpass.has_value());
   return invoke(live);
 }
 
@@ -190,8 +220,8 @@ void Player::copy_queries(const args::vkCmdCopyQueryPoolResults& live, ObjectId 
   const uint64_t end = std::min<uint64_t>(uint64_t{live.firstQuery} + live.queryCount, pool->written.size());
   for (uint32_t query = live.firstQuery; query < end; ++query) {
     const uint64_t offset = live.dstOffset + (query - live.firstQuery) * live.stride;
-    const auto earlier = earlier_queries_.find({pool_id, query});
-    if (earlier == earlier_queries_.end()) {
+    const auto earlier = state_.earlier_queries.find({pool_id, query});
+    if (earlier == state_.earlier_queries.end()) {
       const VkQueryResultFlags flags = pool->written[query] ? live.flags : live.flags & ~VK_QUERY_RESULT_WAIT_BIT;
       vk.vkCmdCopyQueryPoolResults(batch_.commands(), live.queryPool, query, 1, live.dstBuffer, offset, live.stride,
                                    flags);
@@ -210,7 +240,8 @@ void Player::copy_queries(const args::vkCmdCopyQueryPoolResults& live, ObjectId 
 
 void Player::forget_queries(ObjectId pool, uint32_t first, uint32_t count) {
   const auto end = static_cast<uint32_t>(std::min<uint64_t>(uint64_t{first} + count, UINT32_MAX));
-  earlier_queries_.erase(earlier_queries_.lower_bound({pool, first}), earlier_queries_.lower_bound({pool, end}));
+  state_.earlier_queries.erase(state_.earlier_queries.lower_bound({pool, first}),
+                               state_.earlier_queries.lower_bound({pool, end}));
 }
 
 void Player::reset_queries(ObjectId pool_id, uint32_t first, uint32_t count) {
@@ -228,16 +259,19 @@ void Player::transition(const args::vkTransitionImageLayout& with_ids) {
   }
 }
 
-void Player::track_open(CallRef live) {
+bool Player::track_open(CallRef live) {
   using namespace args;
   const auto begin = [&](VkQueryPool pool = VK_NULL_HANDLE, uint32_t query = 0, uint32_t index = 0) {
     open_.push_back({live.call(), pool, query, index, execution_.pass() != nullptr});
+    return true;
   };
   const auto end_query = [&](const auto& end) {
-    std::erase_if(open_, [&](const Open& open) { return open.pool == end.queryPool && open.query == end.query; });
+    return std::erase_if(open_,
+                         [&](const Open& open) { return open.pool == end.queryPool && open.query == end.query; }) > 0;
   };
   const auto end = [&](Call begun_by) {
     std::erase_if(open_, [&](const Open& open) { return open.begun_by == begun_by; });
+    return true;
   };
   switch (live.call()) {
     case Call::vkCmdBeginQuery: return begin(live.get<vkCmdBeginQuery>().queryPool, live.get<vkCmdBeginQuery>().query);
@@ -251,7 +285,7 @@ void Player::track_open(CallRef live) {
     case Call::vkCmdEndQueryIndexedEXT: return end_query(live.get<vkCmdEndQueryIndexedEXT>());
     case Call::vkCmdEndConditionalRenderingEXT: return end(Call::vkCmdBeginConditionalRenderingEXT);
     case Call::vkCmdEndTransformFeedbackEXT: return end(Call::vkCmdBeginTransformFeedbackEXT);
-    default: return;
+    default: return true;
   }
 }
 
@@ -270,7 +304,8 @@ void Player::end_open(bool in_pass) {
   }
 }
 
-void Player::close() {
+void Player::pause() {
+  is_paused_ = true;
   const DeviceFunctions& vk = *batch_.gpu().vk;
   end_open(true);
   if (const OpenPass* pass = execution_.pass()) {
@@ -278,10 +313,33 @@ void Player::close() {
       vk.vkCmdNextSubpass(batch_.commands(), VK_SUBPASS_CONTENTS_INLINE);
     }
     (dynamic_pass_ ? vk.vkCmdEndRendering : vk.vkCmdEndRenderPass)(batch_.commands());
+    state_.subpass = pass->subpass;
     execution_.end_storing_everything();
   }
   end_open(false);
   rays_.forget_bound();
+}
+
+void Player::enter_batch(std::optional<int64_t> batch) {
+  state_ = {.batch = batch, .earlier_queries = std::move(state_.earlier_queries)};
+}
+
+Player::Paused Player::paused(const std::set<ObjectId>& pools) const {
+  const Gpu& gpu = batch_.gpu();
+  Paused paused = state_;
+  for (const ObjectId id : pools) {
+    const auto* pool = setup_.graph.find<QueryPool>(id);
+    for (uint32_t query = 0; pool != nullptr && query < pool->written.size(); ++query) {
+      if (!pool->written[query]) continue;
+      std::vector<uint64_t> values(pool->values_per_query);
+      const size_t size = std::span(values).size_bytes();
+      if (gpu.vk->vkGetQueryPoolResults(gpu.device, pool->as<VkQueryPool>(), query, 1, size, values.data(), size,
+                                        VK_QUERY_RESULT_64_BIT) == VK_SUCCESS) {
+        paused.earlier_queries[{id, query}] = std::move(values);
+      }
+    }
+  }
+  return paused;
 }
 
 }  // namespace gpuwhy::replay

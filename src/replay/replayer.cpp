@@ -1,5 +1,7 @@
 #include "replay/replayer.h"
 
+#include "replay/seeker.h"
+
 namespace gpuwhy::replay {
 namespace {
 
@@ -7,9 +9,7 @@ using namespace vulkan;
 using capture::EventId;
 using record::Type;
 
-EventId moved(EventId event, int64_t by) {
-  return EventId{std::to_underlying(event) + by};
-}
+constexpr uint64_t events_between_reports = 4096;
 
 template <class T>
 Result<T*> placed(Graph& graph, ObjectId id, std::string_view what) {
@@ -23,6 +23,10 @@ Result<T*> placed(Graph& graph, ObjectId id, std::string_view what) {
 
 }  // namespace
 
+Replayer::Replayer(const capture::Capture& capture) : capture_(capture) {}
+
+Replayer::~Replayer() = default;
+
 Result<std::unique_ptr<Replayer>> Replayer::create(const capture::Capture& capture, const DeviceChoice& choice) {
   std::unique_ptr<Replayer> replayer(new Replayer(capture));
   replayer->setup_ = TRY(Setup::load(capture));
@@ -33,6 +37,7 @@ Result<std::unique_ptr<Replayer>> Replayer::create(const capture::Capture& captu
   TRY(replayer->objects_->create_resources());
   TRY(replayer->placement_->place(*replayer->device_, replayer->objects_->owner()));
   TRY(replayer->objects_->create_sets_and_queries());
+  replayer->query_pools_ = replayer->setup_->graph.all<QueryPool>();
   replayer->transfer_ = TRY(Transfer::create(gpu));
   replayer->rays_ = std::make_unique<Rays>(*replayer->setup_, *replayer->device_, *replayer->transfer_);
   return replayer;
@@ -46,15 +51,23 @@ Result<Buffer*> Replayer::buffer(ObjectId id) {
   return placed<Buffer>(setup_->graph, id, "buffer");
 }
 
-Result<void> Replayer::restart(uint32_t pattern) {
+void Replayer::go_on_from(EventId event, Player::Paused paused) {
   Batch& batch = transfer_->batch();
-  player_ = std::make_unique<Player>(*setup_, *objects_, *rays_, batch);
-  played_ = EventId{0};
-  placement_->fill_undefined(batch, pattern);
-  for (QueryPool* pool : setup_->graph.all<QueryPool>()) {
+  player_ = std::make_unique<Player>(*setup_, *objects_, *rays_, batch, std::move(paused));
+  played_ = event;
+  for (QueryPool* pool : query_pools_) {
     pool->mark(0, pool->written.size(), false);
     batch.gpu().vk->vkCmdResetQueryPool(batch.commands(), pool->as<VkQueryPool>(), 0, pool->written.size());
   }
+}
+
+Result<void> Replayer::restart(uint32_t pattern) {
+  playing_ = true;
+  pattern_ = pattern;
+  initial_calls_.clear();
+  Batch& batch = transfer_->batch();
+  placement_->fill_undefined(batch, pattern);
+  go_on_from(EventId{0}, {.earlier_queries = setup_->query_results});
   // All images are readied before any is written, as leaving UNDEFINED may spoil another that shares its memory.
   for (const auto& [id, layouts] : setup_->first_layouts) {
     Image& one = *TRY(image(id));
@@ -68,11 +81,17 @@ Result<void> Replayer::restart(uint32_t pattern) {
   TRY(capture_.each_data(capture::Role::initial, std::nullopt,
                          [&](ByteView payload, ByteView bulk) { return restore(payload, bulk); }));
   for (const auto& [id, layouts] : setup_->first_layouts) batch.transition(*TRY(image(id)), layouts);
-  return transfer_->flush();
+  TRY(transfer_->flush());
+  playing_ = false;
+  return {};
 }
 
 Result<void> Replayer::restore(ByteView payload, ByteView bulk) {
-  if (record::type_of(payload) == Type::call) return host_call(TRY(record::read<record::EncodedCall>(payload)).bytes);
+  progress_("");
+  if (record::type_of(payload) == Type::call) {
+    const ByteView bytes = TRY(record::read<record::EncodedCall>(payload)).bytes;
+    return host_call(initial_calls_.emplace_back(bytes.begin(), bytes.end()));
+  }
   if (record::type_of(payload) == Type::initial_structure) return rays_->restore(payload, bulk);
   if (record::type_of(payload) == Type::initial_texels) {
     const auto texels = TRY(record::read<record::InitialTexels>(payload));
@@ -102,14 +121,17 @@ Result<void> Replayer::host_call(ByteView bytes) {
 }
 
 Result<void> Replayer::step(const capture::Step& step, bool to_cut) {
-  if (step.batch != open_batch_) {
+  if (++events_played_ % events_between_reports == 0)
+    progress_(std::format("replaying event {}", std::to_underlying(step.id)));
+  if (step.batch != player_->batch()) {
     // The program's batch is finished before the host, or the next batch, touches anything.
-    if (open_batch_) {
-      player_->close();
+    if (player_->batch()) {
+      player_->pause();
       TRY(transfer_->flush());
+      progress_("");
     }
     if (step.batch) transfer_->batch().barrier();
-    open_batch_ = step.batch;
+    player_->enter_batch(step.batch);
   }
   if (step.payload.empty()) return {};
   if (step.batch || record::type_of(step.payload) == Type::call) {
@@ -124,62 +146,30 @@ Result<void> Replayer::step(const capture::Step& step, bool to_cut) {
   return placement_->write(*transfer_, write.memory, write.runs);
 }
 
-// Ending a pass early still runs its resolves and the clears of its later subpasses. An attachment that only those
-// would change has, at `event`, the value that it had before the pass, so play stops there.
-Result<EventId> Replayer::stop_for(const capture::Pass& pass, EventId event, const Interest& interest) {
-  Execution execution(setup_->graph);
-  TRY(capture_.each_step(pass.first_event, event, [&](const capture::Step& step) -> Result<void> {
-    const ByteView bytes = TRY(record::read<record::EncodedCall>(step.payload)).bytes;
-    const std::optional<Call> call = peek_call(bytes);
-    Arena arena;
-    if (call && (begins_pass(*call) || begins_subpass(*call))) execution.apply(TRY(decode(bytes, arena)));
-    return {};
-  }));
-  const OpenPass* open = execution.pass();
-  if (open == nullptr) return event;
-
-  bool attached = false;
-  bool written = false;
-  bool resolved_later = false;
-  for (uint32_t index = 0; index < open->layout.attachments.size(); ++index) {
-    const AttachedImage target = execution.attached(index);
-    if (target.image == nullptr || target.image->id != interest.image ||
-        !std::ranges::contains(target.image->subresources(target.range), interest.subresource)) {
-      continue;
-    }
-    attached = true;
-    for (uint32_t number = 0; const Subpass& subpass : open->layout.subpasses) {
-      const bool resolves = std::ranges::contains(subpass.resolves, index);
-      const bool uses = subpass.draws_to(index) || std::ranges::contains(subpass.inputs, index);
-      written |= (uses && number <= open->subpass) || (resolves && number < open->subpass);
-      resolved_later |= resolves && number >= open->subpass;
-      ++number;
-    }
-  }
-  if (written && resolved_later) {
-    return fail(
-        "image {} is also a resolve target of this pass, which ending the pass early would overwrite; choose an event "
-        "before or after the pass",
-        std::to_underlying(interest.image));
-  }
-  return attached && !written ? moved(pass.first_event, -1) : event;
-}
-
-Result<void> Replayer::play_to(EventId event, const std::optional<Interest>& interest) {
-  const std::optional<capture::Pass> pass = TRY(capture_.pass_at(event));
-  const bool cuts = pass && pass->type == "render" && event < pass->last_event;
-  if (cuts && interest) event = TRY(stop_for(*pass, event, *interest));
-  TRY(capture_.each_step(moved(played_, 1), event,
-                         [&](const capture::Step& next) { return step(next, cuts && next.id == pass->first_event); }));
-  played_ = event;
-  player_->close();
-  open_batch_.reset();
-  return transfer_->flush();
+Result<void> Replayer::play_to(EventId event, std::optional<EventId> cut_pass) {
+  playing_ = true;
+  TRY(capture_.each_step(EventId{std::to_underlying(played_) + 1}, event,
+                         [&](const capture::Step& next) { return step(next, next.id == cut_pass); }));
+  played_ = std::max(played_, event);
+  player_->pause();
+  TRY(transfer_->flush());
+  progress_("");
+  playing_ = false;
+  return {};
 }
 
 Result<void> Replayer::seek(EventId event, const std::optional<Interest>& interest) {
-  TRY(restart());
-  return play_to(event, interest);
+  if (seeker_ == nullptr) seeker_ = TRY(Seeker::create(*this));
+  return seeker_->seek(std::to_underlying(event), interest);
+}
+
+void Replayer::set_policy(const CheckpointPolicy& policy) {
+  policy_ = policy;
+  if (seeker_ != nullptr) seeker_->checkpoints().set_budget(policy.budget_bytes);
+}
+
+uint64_t Replayer::checkpoint_bytes() const {
+  return seeker_ != nullptr ? seeker_->checkpoints().bytes() : 0;
 }
 
 }  // namespace gpuwhy::replay

@@ -8,6 +8,16 @@ pytest.register_assert_rewrite("harness")
 from harness import BUNDLE, NEVER_PRESENTING, Capture, F, gpuwhy, program  # noqa: E402
 
 os.environ.setdefault("VK_DRIVER_FILES", str(BUNDLE / "share/vulkan/icd.d/lvp_icd.x86_64.json"))
+# The driver's compiler keeps memory to the end. The unit tests still look for leaks.
+os.environ.setdefault("ASAN_OPTIONS", "detect_leaks=0")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def own_workers(tmp_path_factory):
+    """Keeps the tests' workers apart from the user's, and ends them."""
+    os.environ["TMPDIR"] = str(tmp_path_factory.mktemp("workers"))
+    yield
+    gpuwhy("close")
 
 
 @pytest.fixture(scope="session")

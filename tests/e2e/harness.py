@@ -15,6 +15,7 @@ ROOT = Path(__file__).resolve().parents[2]
 BUILD = Path(os.environ.get("GPUWHY_BUILD", ROOT / "build")).resolve()
 BUNDLE = Path(os.environ.get("GPUWHY_BUNDLE", ROOT / ".env")).resolve()
 SCENES_PROGRAM = BUILD / "tests/scenes/scenes"
+SANITIZED = "GPUWHY_SANITIZED" in os.environ
 
 # The frame, or the submit, that is captured. The comment that opens each scene gives its values in terms of it.
 F = 5
@@ -37,6 +38,9 @@ def gpuwhy(*args, status=0, **how):
     command = [str(part) for part in (BUILD / "bin/gpuwhy", *args)]
     done = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, text=True, timeout=300, **how)
     assert status is None or done.returncode == status, f"{command}: {done.returncode}\n{done.stdout}{done.stderr}"
+    # Where a test has put the validation layer under a replay, it also judges the cuts, copies and checkpoints.
+    if args[0] != "capture":
+        assert "Validation Error" not in done.stderr, done.stderr
     return done
 
 

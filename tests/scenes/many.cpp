@@ -6,10 +6,10 @@
 //
 // Each frame the host sets the first word of every mapped buffer to f, and the GPU copies the first word of every
 // data buffer, the mapped ones first, into "Digest". So the frame uses all of the data.
+#include "many.h"
+
 #include <algorithm>
 #include <random>
-
-#include "scene.h"
 
 #include "carry_frag.spv.h"
 
@@ -51,10 +51,8 @@ void digest_data(VkCommandBuffer cmd, const std::vector<Buffer>& data, const Buf
 
 }  // namespace
 
-void many(const Options& options) {
+void draw_many(Gpu& gpu, const Options& options, const FrameHooks& hooks) {
   if (options.passes == 0 || options.draws < options.passes) die("--passes must be from 1 to --draws");
-  Gpu gpu({.program = "many", .present = true});
-  Window window(gpu, size);
   const std::vector<Buffer> data = make_data(gpu, options.megabytes);
   const Buffer digest = make_buffer(gpu, "Digest", std::max<size_t>(data.size(), 1) * sizeof(uint32_t),
                                     VK_BUFFER_USAGE_TRANSFER_SRC_BIT | VK_BUFFER_USAGE_TRANSFER_DST_BIT);
@@ -80,7 +78,7 @@ void many(const Options& options) {
   VkCommandBuffer cmd = gpu.command_buffer("Frame");
 
   for (uint32_t f = 0; f < options.frames; ++f) {
-    window.acquire();
+    hooks.before(f);
     Gpu::begin(cmd);
     digest_data(cmd, data, digest, f);
     clear(cmd, targets.front(), {f % 256, 0, 0}, readable);
@@ -98,8 +96,9 @@ void many(const Options& options) {
     }
     transition(cmd, result, readable, showable);
     Gpu::end(cmd);
+    hooks.recorded();
     gpu.submit({cmd});
-    window.show(result);
+    hooks.submitted(result);
   }
 
   const uint32_t f = options.frames - 1;
@@ -109,6 +108,13 @@ void many(const Options& options) {
     pixels[i] = {i % side, i / side, {f % 256, options.passes, (dots + area - 1 - i) / area}};
   expect_pixels(gpu, result, showable, pixels);
   if (!data.empty()) expect("the first word of the digest", read_buffer(gpu, digest).front(), f);
+}
+
+void many(const Options& options) {
+  Gpu gpu({.program = "many", .present = true});
+  Window window(gpu, size);
+  draw_many(gpu, options,
+            {[&](uint32_t) { window.acquire(); }, [] {}, [&](const Image& result) { window.show(result); }});
 }
 
 }  // namespace scenes

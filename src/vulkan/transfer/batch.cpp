@@ -108,6 +108,11 @@ BorrowedLayout::~BorrowedLayout() {
   batch_.transition(image_, range_, [&](const Subresource& at) {
     return std::ranges::find(before_, at.aspect, &decltype(before_)::value_type::first)->second;
   });
+  // Nothing can be moved to UNDEFINED, but anything can be treated as if it were.
+  for (const auto& [aspect, layout] : before_) {
+    if (layout == VK_IMAGE_LAYOUT_UNDEFINED)
+      image_.set_layout(range_of(Subresource{aspect, range_.baseMipLevel, range_.baseArrayLayer}), layout);
+  }
 }
 
 }  // namespace gpuwhy::vulkan

@@ -7,9 +7,9 @@ namespace gpuwhy::vulkan {
 
 VkImageUsageFlags widened(VkImageUsageFlags usage, VkSampleCountFlagBits samples, Reach reach) {
   usage &= ~VK_IMAGE_USAGE_TRANSIENT_ATTACHMENT_BIT;
-  if (samples != VK_SAMPLE_COUNT_1_BIT) return usage | VK_IMAGE_USAGE_SAMPLED_BIT;
-  return usage | VK_IMAGE_USAGE_TRANSFER_SRC_BIT |
-         (reach == Reach::read_and_write ? VK_IMAGE_USAGE_TRANSFER_DST_BIT : 0);
+  usage |= samples != VK_SAMPLE_COUNT_1_BIT ? VK_IMAGE_USAGE_SAMPLED_BIT : VK_IMAGE_USAGE_TRANSFER_SRC_BIT;
+  if (reach == Reach::read_and_write) usage |= VK_IMAGE_USAGE_TRANSFER_SRC_BIT | VK_IMAGE_USAGE_TRANSFER_DST_BIT;
+  return usage;
 }
 
 VkBufferCreateInfo widened(VkBufferCreateInfo info, Reach reach, Arena& arena) {

@@ -1,0 +1,114 @@
+#include "ops/device_job.h"
+
+#include "base/daemon.h"
+#include "base/text.h"
+#include "launch/environment.h"
+#include "ops/table.h"
+#include "ops/workspace.h"
+#include "worker/worker.h"
+
+namespace gpuwhy::ops {
+namespace {
+
+constexpr const char* memory_variable = "GPUWHY_MEMORY";
+constexpr double default_hang_seconds = 60;
+// A driver with its compiler, and our own tables.
+constexpr uint64_t overhead_bytes = uint64_t{128} << 20;
+constexpr uint64_t least_wanted_for_checkpoints = uint64_t{256} << 20;
+
+// Those that loaders, layers and drivers read. A worker serves only commands that have the same ones as it had.
+constexpr auto driver_variables =
+    std::to_array<std::string_view>({"VK_", "LD_", "XDG_DATA", "XDG_CONFIG", "GPUWHY_", "MESA_", "GALLI", "LP_", "LVP_",
+                                     "DRI_", "AMD_", "RADV_", "ANV_", "INTEL_", "NVK_", "__NV", "__GL", "__VK", "TU_"});
+
+std::string as_cbor(const Json& value) {
+  std::string bytes;
+  Json::to_cbor(value, bytes);
+  return bytes;
+}
+
+class CaptureService : public worker::Service {
+ public:
+  Result<std::string> run(std::string_view job, uint64_t spare_bytes, const worker::Progress& progress) override {
+    const Json sent = Json::from_cbor(job);
+    const Operation& operation = *find_operation(sent[0].get<std::string>());
+    const Args args = TRY(Args::check(operation.params, sent[1]));
+    // Its messages would be counted again by the next.
+    validates_ = args.has("validate");
+    if (!workspace_) workspace_.emplace(TRY(capture::Capture::open(args.text("file").value_or(""))));
+    workspace_->begin_job(spare_bytes, progress);
+    Answer answer = TRY(operation.handler({args, Front{.progress = progress}, &*workspace_}));
+    return as_cbor(Json::array({std::move(answer.data), answer.failed}));
+  }
+
+  [[nodiscard]] uint64_t spare_bytes_used() const override { return workspace_->checkpoint_bytes(); }
+  [[nodiscard]] bool is_worth_keeping() const override { return !validates_ && workspace_ && workspace_->is_warm(); }
+
+ private:
+  std::optional<Workspace> workspace_;
+  bool validates_ = false;
+};
+
+// Such as 512M, 1.5 GiB or 8gb. A bare number is of MiB.
+std::optional<uint64_t> parse_size(std::string_view typed) {
+  const std::string text = lower_case(trimmed(typed));
+  const size_t end = std::min(text.find_first_not_of("0123456789."), text.size());
+  const std::optional<double> number = parse_number<double>(std::string_view(text).substr(0, end));
+  const std::string_view unit = end == text.size() ? "m" : trimmed(std::string_view(text).substr(end));
+  const size_t power = std::string_view("bkmgt").find(unit.front());
+  const bool known =
+      power != std::string_view::npos && (unit.size() == 1 || unit.substr(1) == "b" || unit.substr(1) == "ib");
+  if (!number || !known) return std::nullopt;
+  return static_cast<uint64_t>(std::min(std::ldexp(*number, 10 * static_cast<int>(power)), 0x1p60));
+}
+
+Result<uint64_t> budget_in(const Args& args, const launch::Environment& environment) {
+  const std::string text = args.text("memory").value_or(environment.get(memory_variable));
+  if (text.empty()) return machine_memory_bytes() / 2;
+  if (const std::optional<uint64_t> bytes = parse_size(text)) return *bytes;
+  return fail("{} cannot be `{}`; give a size such as 512M or 8G", args.has("memory") ? "--memory" : memory_variable,
+              text);
+}
+
+// Also refuses a file that is no capture, before a worker is started for it.
+Result<uint64_t> resource_bytes(const Path& file) {
+  Json summary = TRY(TRY(capture::Capture::open(file)).meta("summary"));
+  uint64_t sum = 0;
+  for (const char* key : {"buffer_bytes", "image_bytes"}) {
+    const Json::json_pointer at = Json::json_pointer("/memory") / key;
+    if (summary.contains(at) && summary[at].is_number_unsigned())
+      sum += std::min(summary[at].get<uint64_t>(), uint64_t{1} << 50);
+  }
+  return sum;
+}
+
+}  // namespace
+
+Params device_params() {
+  return {{"gpu", Type::text, "NAME", "the device to replay on, by any part of its name"},
+          {"memory", Type::text, "SIZE",
+           "the budget that all replays share, such as 4G (default: GPUWHY_MEMORY, else half the machine's)"},
+          {"hang_timeout", Type::number, "SECONDS", "end a replay that makes no progress for this long (default: 60)"}};
+}
+
+Result<Answer> run_in_worker(const Operation& operation, const Args& args, const Front& front) {
+  const launch::Environment environment = launch::Environment::current();
+  const Path file = args.text("file").value_or("");
+  const uint64_t resources = TRY(resource_bytes(file));
+  worker::Job job{.file = file,
+                  .variant = std::format("{}\n{}\n", args.has("validate"), args.text("gpu").value_or("")),
+                  .request = as_cbor(Json::array({operation.name, args.values()})),
+                  .needed_bytes = resources + overhead_bytes,
+                  .wanted_spare_bytes = std::max(4 * resources, least_wanted_for_checkpoints),
+                  .budget_bytes = TRY(budget_in(args, environment)),
+                  .hang_seconds = args.number("hang_timeout").value_or(default_hang_seconds),
+                  .start = [] { return std::make_unique<CaptureService>(); }};
+  for (const std::string& assignment : environment.assignments()) {
+    const auto starts = [&](std::string_view prefix) { return assignment.starts_with(prefix); };
+    if (std::ranges::any_of(driver_variables, starts) && !starts(memory_variable)) job.variant += assignment + '\n';
+  }
+  Json sent = Json::from_cbor(TRY(worker::run(job, front.progress)));
+  return Answer{std::move(sent[0]), sent[1].get<bool>()};
+}
+
+}  // namespace gpuwhy::ops
