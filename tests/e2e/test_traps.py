@@ -18,7 +18,7 @@ TRIANGULAR = F * (F + 1) // 2
 DEVICE_BOUND = [
     *("alias_buffer", "alias_linear", "alias_successor", "alias_twins", "aliases", "families", "foreign", "layouts"),
     *("mapped_linear", "mapped_tiled", "noncoherent", "order", "polling", "read_only", "resolve", "transient"),
-    "undefined",
+    *("owners", "undefined"),
 ]
 
 # What each scene leaves undefined or unstable. Verifying must find fault with nothing else.
@@ -140,6 +140,7 @@ RESULTS = {
     "misuse": [800 + F],
     "noncoherent": [1299 + F, 1300 + F],
     "order": [600 + F],
+    "owners": [F - 1, F],
     "polling": [110 + F, 120 + F],
     "queries": [1024 + 8 * (F + 2), 18, 1024 + 8 * (F + 1), 1024 + 8 * (F + 1)],
     "secondaries": [3 * (F + 1)],

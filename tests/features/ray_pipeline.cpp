@@ -14,6 +14,7 @@
 //
 // A compute pipeline is bound before the traces and dispatched after them, which makes the second word of "Tally"
 // 2(f+1).
+#include <cstdlib>
 #include <cstring>
 
 #include "recipe.h"
@@ -54,8 +55,10 @@ Pipeline make_tracer(Gpu& gpu, VkPipelineLayout layout) {
                                                .maxPipelineRayRecursionDepth = 1,
                                                .layout = layout};
   VkPipeline pipeline{};
+  // Under the validation layer, lavapipe crashes on a pipeline that was created with a deferred operation.
   VkDeferredOperationKHR operation{};
-  check(PROC(vkCreateDeferredOperationKHR)(gpu.device, nullptr, &operation));
+  if (std::getenv("VK_INSTANCE_LAYERS") == nullptr)
+    check(PROC(vkCreateDeferredOperationKHR)(gpu.device, nullptr, &operation));
   VkResult result = PROC(vkCreateRayTracingPipelinesKHR)(gpu.device, operation, nullptr, 1, &info, nullptr, &pipeline);
   if (result == VK_OPERATION_DEFERRED_KHR) {
     while (PROC(vkDeferredOperationJoinKHR)(gpu.device, operation) == VK_THREAD_IDLE_KHR) continue;

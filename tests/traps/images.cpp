@@ -1,4 +1,5 @@
 // The layouts, owners and usage of images.
+#include <algorithm>
 #include <bit>
 
 #include "stage.h"
@@ -138,6 +139,42 @@ void families(uint32_t frames) {
     send(f + 1);
   });
   stage.expect_result({100 + stage.last});
+}
+
+// Each frame the main queue fills "Sent" with f+1, 0, 0, 0 and releases it with a change of layout. The other queue
+// acquires it in the next frame, and copies it into "Resident", which never leaves that queue. So Result[0] = f-1 is
+// what Resident held from the frame before, and Result[1] = f is what it holds now. Both are 0 in the first frame.
+void owners(uint32_t frames) {
+  Stage stage(frames);
+  const Image sent = make_image(stage, {.name = "Sent", .extent = {1, 1, 1}, .usage = image_transfers});
+  const Image resident = make_image(stage, {.name = "Resident", .extent = {1, 1, 1}, .usage = image_transfers});
+  const Handover transfer{writable, readable, stage.main.family, stage.other.family};
+  VkCommandBuffer other = stage.commands_from(stage.make_pool(stage.other.family));
+  const auto send = [&](uint32_t value) {
+    stage.step([&](VkCommandBuffer cmd) {
+      transition(cmd, sent, VK_IMAGE_LAYOUT_UNDEFINED, writable);
+      fill(cmd, sent, writable, sent.whole(), {value, 0, 0, 0});
+      hand_over(cmd, sent, sent.whole(), transfer);
+    });
+  };
+  send(0);
+  stage.play([&](uint32_t f) {
+    Gpu::begin(other);
+    barrier(other);
+    if (stage.other.family != stage.main.family) hand_over(other, sent, sent.whole(), transfer);
+    if (f > 0) stage.report(other, 0, resident, readable);
+    transition(other, resident, f > 0 ? readable : VK_IMAGE_LAYOUT_UNDEFINED, writable);
+    const VkImageCopy region{first_layer, {}, first_layer, {}, sent.desc.extent};
+    vkCmdCopyImage(other, sent.handle, readable, resident.handle, writable, 1, &region);
+    transition(other, resident, writable, readable);
+    stage.report(other, 1, resident, readable);
+    Gpu::end(other);
+    const VkSubmitInfo info{.sType = VK_STRUCTURE_TYPE_SUBMIT_INFO, .commandBufferCount = 1, .pCommandBuffers = &other};
+    check(vkQueueSubmit(stage.other.handle, 1, &info, stage.fence()));
+    stage.wait();
+    send(f + 1);
+  });
+  stage.expect_result({std::max(stage.last, 1U) - 1, stage.last});
 }
 
 // Between frames "Lent" belongs to the external queue family. Each frame takes it back, copies the f, 0, 0, 0 that it

@@ -17,6 +17,7 @@ int main(int argc, char** argv) {
       {"handles", handles}, {"hidden", hidden}, {"indirect", indirect},
       {"late_event", late_event}, {"late_signal", late_signal}, {"layouts", layouts}, {"mapped_linear", mapped_linear},
       {"mapped_tiled", mapped_tiled}, {"misuse", misuse}, {"noncoherent", noncoherent}, {"order", order},
+      {"owners", owners},
       {"polling", polling}, {"pools", pools}, {"queries", queries}, {"read_only", read_only}, {"rebind", rebind},
       {"remap", remap}, {"rerecord", rerecord}, {"resolve", resolve}, {"secondaries", secondaries}, {"stride", stride},
       {"threads", threads}, {"timestamp", timestamp}, {"transient", transient}, {"undefined", undefined}};

@@ -17,6 +17,7 @@ void timestamp(uint32_t frames);
 void families(uint32_t frames);
 void foreign(uint32_t frames);
 void layouts(uint32_t frames);
+void owners(uint32_t frames);
 void transient(uint32_t frames);
 
 // memory.cpp
