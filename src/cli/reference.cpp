@@ -18,6 +18,7 @@ constexpr std::string_view preface = R"(# Commands
   answer. With 2, one line on stderr names the cause and the next step.
 - Lists give their `total`. As text they stop at 1,000 items unless `--limit` says otherwise; as JSON they are whole.
 - A value at an event is the value just after it. For a marker or a submit, that is after the last event that it holds.
+- An answer from replay repeats what the capture lacks, if anything: on stderr, and as `capture_lacks[]`.
 - The machine's own Vulkan driver is used, and `VK_DRIVER_FILES` is honoured. The bundled software GPU serves when there
   is no other.
 )";

@@ -70,9 +70,7 @@ Result<uint64_t> budget_in(const Args& args, const launch::Environment& environm
               text);
 }
 
-// Also refuses a file that is no capture, before a worker is started for it.
-Result<uint64_t> resource_bytes(const Path& file) {
-  Json summary = TRY(TRY(capture::Capture::open(file)).meta("summary"));
+uint64_t resource_bytes(const Json& summary) {
   uint64_t sum = 0;
   for (const char* key : {"buffer_bytes", "image_bytes"}) {
     const Json::json_pointer at = Json::json_pointer("/memory") / key;
@@ -94,7 +92,9 @@ Params device_params() {
 Result<Answer> run_in_worker(const Operation& operation, const Args& args, const Front& front) {
   const launch::Environment environment = launch::Environment::current();
   const Path file = args.text("file").value_or("");
-  const uint64_t resources = TRY(resource_bytes(file));
+  // This also refuses a file that is no capture, before a worker is started for it.
+  const Json summary = TRY(TRY(capture::Capture::open(file)).meta("summary"));
+  const uint64_t resources = resource_bytes(summary);
   worker::Job job{.file = file,
                   .variant = std::format("{}\n{}\n", args.has("validate"), args.text("gpu").value_or("")),
                   .request = as_cbor(Json::array({operation.name, args.values()})),
@@ -108,6 +108,11 @@ Result<Answer> run_in_worker(const Operation& operation, const Args& args, const
     if (std::ranges::any_of(driver_variables, starts) && !starts(memory_variable)) job.variant += assignment + '\n';
   }
   Json sent = Json::from_cbor(TRY(worker::run(job, front.progress)));
+  // What the capture lacks may have changed any replayed value.
+  if (summary.contains("lacks") && !summary["lacks"].empty()) {
+    sent[0]["capture_lacks"] = summary["lacks"];
+    for (const Json& lack : summary["lacks"]) front.progress("note: " + lack.get<std::string>());
+  }
   return Answer{std::move(sent[0]), sent[1].get<bool>()};
 }
 

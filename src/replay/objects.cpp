@@ -67,10 +67,12 @@ uint64_t Objects::handle_of(VkObjectType type, ObjectId id) {
   Object* object = setup_.graph.find(id);
   // An ignored field may name any object, even one that was gone before the capture.
   if (object == nullptr || object->type != type) return 0;
-  const bool made_early = type == VK_OBJECT_TYPE_BUFFER || type == VK_OBJECT_TYPE_IMAGE ||
-                          type == VK_OBJECT_TYPE_DESCRIPTOR_SET || type == AccelerationStructure::object_type;
-  if (object->handle == 0 && !made_early) {
-    if (const Result<void> created = create(*object); !created) error_ = created.error();
+  const bool made_early =
+      type == VK_OBJECT_TYPE_BUFFER || type == VK_OBJECT_TYPE_IMAGE || type == AccelerationStructure::object_type;
+  const bool is_set = type == DescriptorSet::object_type;
+  if (object->handle == 0 && !made_early && (object->alive || !is_set)) {
+    const Result<void> created = is_set ? create_set(static_cast<DescriptorSet&>(*object)) : create(*object);
+    if (!created) error_ = created.error();
   }
   return object->handle;
 }
@@ -193,51 +195,32 @@ Result<void> Objects::create_resources() {
   return {};
 }
 
-// From a pool of our own for each layout: all sets live at once here, which the program's pools may have no room for.
-Result<void> Objects::allocate(const SetLayout& layout, std::span<DescriptorSet* const> sets) {
-  const Gpu& gpu = device_.gpu();
-  std::map<VkDescriptorType, uint32_t> totals;
-  VkDescriptorPoolInlineUniformBlockCreateInfo blocks{
-      VK_STRUCTURE_TYPE_DESCRIPTOR_POOL_INLINE_UNIFORM_BLOCK_CREATE_INFO};
-  std::vector<uint32_t> variable_counts;
-  for (const DescriptorSet* set : sets) {
-    variable_counts.push_back(set->variable_count);
-    for (size_t index = 0; index < layout.bindings.size(); ++index) {
-      const SetLayout::Binding& binding = layout.bindings[index];
-      // A sampler that converts YCbCr may take a descriptor for each of three planes.
-      if (set->count_of(index) > 0) totals[binding.type] += set->count_of(index) * (binding.immutable_samplers ? 3 : 1);
-      if (binding.type == VK_DESCRIPTOR_TYPE_INLINE_UNIFORM_BLOCK) ++blocks.maxInlineUniformBlockBindings;
-    }
-  }
-  std::vector<VkDescriptorPoolSize> sizes;
-  for (const auto& [type, count] : totals) sizes.push_back({type, count});
-  if (sizes.empty()) sizes.push_back({VK_DESCRIPTOR_TYPE_SAMPLER, 1});
-  VkDescriptorPoolCreateFlags flags = 0;
-  if ((layout.flags & VK_DESCRIPTOR_SET_LAYOUT_CREATE_UPDATE_AFTER_BIND_POOL_BIT) != 0)
-    flags |= VK_DESCRIPTOR_POOL_CREATE_UPDATE_AFTER_BIND_BIT;
-  if ((layout.flags & VK_DESCRIPTOR_SET_LAYOUT_CREATE_HOST_ONLY_POOL_BIT_EXT) != 0)
-    flags |= VK_DESCRIPTOR_POOL_CREATE_HOST_ONLY_BIT_EXT;
-  const auto count = static_cast<uint32_t>(sets.size());
-  VkDescriptorPool pool = TRY(owner_.create(
-      gpu.vk->vkCreateDescriptorPool, gpu.vk->vkDestroyDescriptorPool,
-      {VK_STRUCTURE_TYPE_DESCRIPTOR_POOL_CREATE_INFO, blocks.maxInlineUniformBlockBindings > 0 ? &blocks : nullptr,
-       flags, count, static_cast<uint32_t>(sizes.size()), sizes.data()},
-      "vkCreateDescriptorPool"));
-
-  const std::vector layouts(count, handle_from<VkDescriptorSetLayout>(handle_of(layout.type, layout.id)));
+Result<void> Objects::create_set(DescriptorSet& set) {
+  auto* layout = handle_from<VkDescriptorSetLayout>(handle_of(set.layout->type, set.layout->id));
   if (error_) return std::unexpected(*error_);
-  const VkDescriptorSetVariableDescriptorCountAllocateInfo variable{
-      VK_STRUCTURE_TYPE_DESCRIPTOR_SET_VARIABLE_DESCRIPTOR_COUNT_ALLOCATE_INFO, nullptr, count, variable_counts.data()};
-  const bool varies = std::ranges::any_of(layout.bindings, &SetLayout::Binding::variable_count);
-  const VkDescriptorSetAllocateInfo info{VK_STRUCTURE_TYPE_DESCRIPTOR_SET_ALLOCATE_INFO, varies ? &variable : nullptr,
-                                         pool, count, layouts.data()};
-  std::vector<VkDescriptorSet> handles(count);
-  TRY(check(gpu.vk->vkAllocateDescriptorSets(gpu.device, &info, handles.data()), "vkAllocateDescriptorSets"));
-  for (uint32_t index = 0; index < count; ++index) {
-    sets[index]->handle = handle_value(handles[index]);
-    device_.set_name(*sets[index]);
-  }
+  set.handle = handle_value(TRY(set_pools_.allocate(set, layout)));
+  device_.set_name(set);
+  const auto first = initial_updates_.find(set.id);
+  return first != initial_updates_.end() ? update_sets(first->second) : Result<void>{};
+}
+
+Result<void> Objects::update_sets(ByteView call) {
+  Arena arena;
+  auto* update = TRY(decode(call, arena)).as<args::vkUpdateDescriptorSets>();
+  if (update == nullptr) return record::damaged(record::Type::call);
+  update->device = device_.gpu().device;
+  CallRef(*update).invoke(*device_.gpu().vk);
   return {};
+}
+
+Result<void> Objects::restore_set(ByteView call) {
+  Arena arena;
+  const auto* update = TRY(vulkan::decode(call, arena)).as<args::vkUpdateDescriptorSets>();
+  const bool writes = update != nullptr && update->descriptorWriteCount > 0;
+  const auto* set = writes ? setup_.graph.find<DescriptorSet>(update->pDescriptorWrites[0].dstSet) : nullptr;
+  if (set == nullptr) return record::damaged(record::Type::call);
+  initial_updates_[set->id].assign(call.begin(), call.end());
+  return set->handle != 0 ? update_sets(call) : Result<void>{};
 }
 
 Result<void> Objects::create_structures() {
@@ -262,13 +245,8 @@ Result<void> Objects::create_structures() {
   return {};
 }
 
-Result<void> Objects::create_sets_and_queries() {
+Result<void> Objects::create_structures_and_queries() {
   TRY(create_structures());
-  std::map<ObjectId, std::vector<DescriptorSet*>> by_layout;
-  for (DescriptorSet* set : setup_.graph.all<DescriptorSet>()) {
-    if (set->alive) by_layout[set->layout->id].push_back(set);
-  }
-  for (const auto& [id, sets] : by_layout) TRY(allocate(*sets[0]->layout, sets));
   for (QueryPool* pool : setup_.graph.all<QueryPool>()) TRY(create(*pool));
   return {};
 }

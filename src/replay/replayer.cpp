@@ -36,7 +36,7 @@ Result<std::unique_ptr<Replayer>> Replayer::create(const capture::Capture& captu
   replayer->objects_ = std::make_unique<Objects>(*replayer->setup_, *replayer->device_);
   TRY(replayer->objects_->create_resources());
   TRY(replayer->placement_->place(*replayer->device_, replayer->objects_->owner()));
-  TRY(replayer->objects_->create_sets_and_queries());
+  TRY(replayer->objects_->create_structures_and_queries());
   replayer->query_pools_ = replayer->setup_->graph.all<QueryPool>();
   replayer->transfer_ = TRY(Transfer::create(gpu));
   replayer->rays_ = std::make_unique<Rays>(*replayer->setup_, *replayer->device_, *replayer->transfer_);
@@ -64,7 +64,6 @@ void Replayer::go_on_from(EventId event, Player::Paused paused) {
 Result<void> Replayer::restart(uint32_t pattern) {
   playing_ = true;
   pattern_ = pattern;
-  initial_calls_.clear();
   Batch& batch = transfer_->batch();
   placement_->fill_undefined(batch, pattern);
   go_on_from(EventId{0}, {.earlier_queries = setup_->query_results});
@@ -88,10 +87,8 @@ Result<void> Replayer::restart(uint32_t pattern) {
 
 Result<void> Replayer::restore(ByteView payload, ByteView bulk) {
   progress_("");
-  if (record::type_of(payload) == Type::call) {
-    const ByteView bytes = TRY(record::read<record::EncodedCall>(payload)).bytes;
-    return host_call(initial_calls_.emplace_back(bytes.begin(), bytes.end()));
-  }
+  if (record::type_of(payload) == Type::call)
+    return objects_->restore_set(TRY(record::read<record::EncodedCall>(payload)).bytes);
   if (record::type_of(payload) == Type::initial_structure) return rays_->restore(payload, bulk);
   if (record::type_of(payload) == Type::initial_texels) {
     const auto texels = TRY(record::read<record::InitialTexels>(payload));
@@ -107,11 +104,8 @@ Result<void> Replayer::host_call(ByteView bytes) {
   const std::optional<Call> call = peek_call(bytes);
   Arena arena;
   IdMap ids;
-  if (call == Call::vkUpdateDescriptorSets) {
-    auto& update = TRY(objects_->decode(bytes, arena)).get<args::vkUpdateDescriptorSets>();
-    update.device = device_->gpu().device;
-    CallRef(update).invoke(*device_->gpu().vk);
-  } else if (call == Call::vkResetQueryPool) {
+  if (call == Call::vkUpdateDescriptorSets) return objects_->update_sets(bytes);
+  if (call == Call::vkResetQueryPool) {
     const auto& reset = TRY(decode(bytes, arena)).get<args::vkResetQueryPool>();
     player_->reset_queries(id_in(reset.queryPool), reset.firstQuery, reset.queryCount);
   } else if (call == Call::vkTransitionImageLayout) {

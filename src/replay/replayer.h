@@ -76,7 +76,6 @@ class Replayer {
   std::vector<vulkan::QueryPool*> query_pools_;
   CheckpointPolicy policy_;
   Progress progress_ = [](std::string_view) {};
-  std::vector<Bytes> initial_calls_;
   uint32_t pattern_ = 0;  // of the last restart
   capture::EventId played_{0};
   uint64_t events_played_ = 0;

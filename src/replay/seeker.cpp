@@ -32,7 +32,8 @@ Result<std::unique_ptr<Seeker>> Seeker::create(Replayer& replayer) {
   TRY(replayer.restart());
   replayer.playing_ = true;
   Setup& setup = *replayer.setup_;
-  Survey survey = TRY(Survey::take(replayer.capture(), setup, *replayer.placement_, replayer.initial_calls_));
+  Survey survey =
+      TRY(Survey::take(replayer.capture(), setup, *replayer.placement_, replayer.objects_->initial_updates()));
   for (const auto& [id, layouts] : setup.first_layouts) {
     Image& image = *TRY(replayer.image(id));
     image.layouts = layouts;
@@ -111,7 +112,7 @@ Result<void> Seeker::restore(const Checkpoint& checkpoint) {
   };
   const auto end = after(checkpoint.position);
   for (auto update = after(from) <= end ? after(from) : updates.begin(); update != end; ++update) {
-    TRY(replayer_.host_call(update->second));
+    TRY(replayer_.objects_->update_sets(update->second));
   }
   unsaved_seconds_ = 0;
   replayer_.playing_ = false;

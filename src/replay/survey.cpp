@@ -72,15 +72,15 @@ class Surveyor : private WriteListener {
     }
   }
 
-  Survey finish() {
+  Survey finish(const std::unordered_map<ObjectId, Bytes>& initial_updates) {
     end_batch();
     for (size_t index = 0; index < writers_.size(); ++index) survey_.parts[index].writers = writers_[index].within();
     for (const ObjectId pool : survey_.copied_pools) {
       for (const ByteRange open : open_queries_[pool]) no_pause_.add(open);
     }
     survey_.no_pause = no_pause_.within();
-    for (auto& [set, bytes] : initial_updates_) {
-      if (updated_sets_.contains(set)) survey_.descriptor_updates.emplace_back(0, std::move(bytes));
+    for (const auto& [set, bytes] : initial_updates) {
+      if (updated_sets_.contains(set)) survey_.descriptor_updates.emplace_back(0, bytes);
     }
     std::ranges::stable_sort(survey_.descriptor_updates, {}, [](const auto& update) { return update.first; });
     return std::move(survey_);
@@ -100,14 +100,10 @@ class Surveyor : private WriteListener {
       return {};
     }
     setup_.graph.update(call);
+    if (now_ == 0) return {};
     const auto& update = call.get<args::vkUpdateDescriptorSets>();
-    const auto writes = items(update.pDescriptorWrites, update.descriptorWriteCount);
-    if (now_ == 0) {
-      // The snapshot has one call for each set.
-      if (!writes.empty()) initial_updates_.emplace_back(id_in(writes[0].dstSet), Bytes(bytes.begin(), bytes.end()));
-      return {};
-    }
-    for (const auto& write : writes) updated_sets_.insert(id_in(write.dstSet));
+    for (const auto& write : items(update.pDescriptorWrites, update.descriptorWriteCount))
+      updated_sets_.insert(id_in(write.dstSet));
     for (const auto& copy : items(update.pDescriptorCopies, update.descriptorCopyCount))
       updated_sets_.insert(id_in(copy.dstSet));
     survey_.descriptor_updates.emplace_back(now_, Bytes(bytes.begin(), bytes.end()));
@@ -291,7 +287,6 @@ class Surveyor : private WriteListener {
   Position feedback_begun_ = 0;
   std::map<std::pair<ObjectId, uint32_t>, Position> query_begun_;
   std::map<ObjectId, std::vector<ByteRange>> open_queries_;
-  std::vector<std::pair<ObjectId, Bytes>> initial_updates_;
   std::unordered_set<ObjectId> updated_sets_;
 };
 
@@ -303,12 +298,12 @@ bool Part::may_differ(Position a, Position b) const {
 }
 
 Result<Survey> Survey::take(const capture::Capture& capture, Setup& setup, const Placement& placement,
-                            std::span<const Bytes> initial_calls) {
+                            const std::unordered_map<ObjectId, Bytes>& initial_updates) {
   Surveyor surveyor(setup, placement);
-  for (const Bytes& call : initial_calls) TRY(surveyor.initial(call));
+  for (const auto& [set, call] : initial_updates) TRY(surveyor.initial(call));
   TRY(capture.each_step(capture::EventId{1}, capture::EventId{INT64_MAX - 1},
                         [&](const capture::Step& step) { return surveyor.step(step); }));
-  return surveyor.finish();
+  return surveyor.finish(initial_updates);
 }
 
 const SurveyedPass* Survey::pass_cut_at(Position position) const {
