@@ -47,6 +47,17 @@ Result<ImagePart> resource_part(const Capture& capture, const Event& event, cons
 
 Result<ImagePart> frame_part(const Capture& capture, const Frame& frame) {
   if (!frame.image) {
+    const std::vector<Pass> passes = TRY(capture.passes({})).items;
+    for (const Pass& pass : std::views::reverse(passes)) {
+      if (!pass.last_draw || pass.last_draw < frame.first_event || pass.last_draw > frame.last_event) continue;
+      const Event draw = TRY(capture.event(*pass.last_draw));
+      for (const Target& target : TRY(capture.targets_of(draw))) {
+        if (target.slot != "color") continue;
+        return ImagePart{
+            draw,         TRY(existing_object(capture, target.image)), "color", target.mip, target.layer, std::nullopt,
+            target.format};
+      }
+    }
     return fail(
         "the frame presents nothing and draws to no colour target; name an image with --resource, from "
         "`gpuwhy objects FILE --type image`");
