@@ -36,6 +36,7 @@ void replay(Json& answer, Text& out) {
                            rows.empty() ? "all are identical" : "only undefined or unstable contents differ"),
                Style::good);
     }
+    if (answer["complete"] == false) out.line("The capture was cut short, so only its whole frames were compared");
   }
   if (!answer.contains("validation")) return;
   for (Json& message : answer["validation"]) {

@@ -33,12 +33,17 @@ Result<Answer> replay_capture(const Request& request) {
   replay::Replayer& replayer = *TRY(request.workspace->replayer(request.args));
   const capture::EventId last = TRY(capture.last_event());
   Answer answer{{{"device", replayer.device().name()}, {"events", last}, {"loops", 0}}};
+  const bool complete = TRY(capture.meta("summary")).value("complete", true);
 
   const auto start = std::chrono::steady_clock::now();
   for (int64_t loop = 1; loop <= request.args.integer("loop").value_or(1) && !answer.failed; ++loop) {
     answer.data["loops"] = loop;
     if (request.args.has("verify")) {
       const replay::Verification result = TRY(replay::verify(replayer));
+      if (result.compared == 0 && !complete) {
+        return fail("the program ended during the capture, before any result was kept; replay it without --verify");
+      }
+      answer.data["complete"] = complete;
       if (result.compared == 0) {
         return fail(
             "the capture presents and writes nothing, so there is nothing to verify; capture other frames or submits");
@@ -73,11 +78,12 @@ Operations replay_operations() {
            "KiB "
            "blocks. What the program left undefined, and what varies between two replays, is reported apart. The exit "
            "status is 1 if anything else differs, if a picture varies, or if validation finds an error.",
-       .returns = "`device`, `events`, `loops`, `wall_ms`; with `--verify`: `verified`, `compared`, `pixels`, "
-                  "`mismatches[]` (`resource`, "
-                  "`frame`, `unit`, `different`, `unstable`, `undefined`, `first_pixel`); with `--validate`: "
-                  "`validation[]` (`id`, "
-                  "`severity`, `count`, `text`)",
+       .returns =
+           "`device`, `events`, `loops`, `wall_ms`; with `--verify`: `verified`, `complete`, `compared`, `pixels`, "
+           "`mismatches[]` (`resource`, "
+           "`frame`, `unit`, `different`, `unstable`, `undefined`, `first_pixel`); with `--validate`: "
+           "`validation[]` (`id`, "
+           "`severity`, `count`, `text`)",
        .needs = Needs::device,
        .params = {{"verify", Type::flag, "", "compare with what the program produced"},
                   {.name = "loop", .type = Type::integer, .value = "N", .help = "replay this many times", .least = 1},
