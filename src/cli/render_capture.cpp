@@ -27,6 +27,10 @@ std::string span_in(Json& summary) {
   const std::string_view unit = frames ? "frame" : "submit";
   const Json& first = summary[frames ? "first_frame" : "first_submit"];
   const Json& count = summary["counts"][frames ? "frames" : "submits"];
+  if (summary["complete"] == false) {
+    return std::format("from {} {}, cut short after {}", unit, plain(first),
+                       counted(count, frames ? "whole frame" : unit));
+  }
   return count == 1 ? std::format("{} {}", unit, plain(first))
                     : std::format("{} from {} {}", counted(count, unit), unit, plain(first));
 }
@@ -104,6 +108,17 @@ std::string targets_in(Json& targets) {
   return joined(names, ", ");
 }
 
+void callstack(Json& frames, Text& out) {
+  out.line("recorded in");
+  for (Json& frame : frames) {
+    const std::string module = frame["module"].is_null() ? "" : plain(frame["module"]) + "+";
+    const std::string place =
+        frame["line"].is_null() ? module + plain(frame["address"]) : plain(frame["file"]) + ":" + plain(frame["line"]);
+    out.line(frame["function"].is_null() ? "  " + place : std::format("  {} at {}", plain(frame["function"]), place),
+             frame["line"].is_null() ? Style::faint : Style::none);
+  }
+}
+
 void event(Json& answer, Text& out) {
   out.line(std::format("{} {}: {}", plain(answer["kind"]), plain(answer["id"]), plain(answer["name"])), Style::strong);
   std::vector<std::string> parents;
@@ -113,6 +128,7 @@ void event(Json& answer, Text& out) {
   if (!answer["targets"].empty()) out.line("to " + targets_in(answer["targets"]));
   if (!answer["last"].is_null()) out.line("up to event " + plain(answer["last"]));
   if (!answer["arguments"].is_null()) out.outline(answer["arguments"], 1);
+  if (!answer["callstack"].empty()) callstack(answer["callstack"], out);
 }
 
 void passes(Json& answer, Text& out) {
@@ -239,8 +255,9 @@ void doctor(Json& answer, Text& out) {
 }  // namespace
 
 Renderers capture_renderers() {
-  return {{"capture", captured}, {"info", info},       {"events", events}, {"event", event},   {"passes", passes},
-          {"frames", frames},    {"objects", objects}, {"object", object}, {"shader", shader}, {"doctor", doctor}};
+  return {{"capture", captured}, {"trigger", captured}, {"info", info},     {"events", events},
+          {"event", event},      {"passes", passes},    {"frames", frames}, {"objects", objects},
+          {"object", object},    {"shader", shader},    {"doctor", doctor}};
 }
 
 }  // namespace gpuwhy::cli

@@ -1,3 +1,11 @@
 gpuwhy_library(import
-  SOURCES event_kind.cpp event_tree.cpp journal_import.cpp object_table.cpp vulkan_events.cpp
+  SOURCES
+    callstack_table.cpp
+    event_kind.cpp
+    event_tree.cpp
+    function_table.cpp
+    journal_import.cpp
+    object_table.cpp
+    source_lines.cpp
+    vulkan_events.cpp
   USES gpuwhy_capture gpuwhy_journal gpuwhy_state)

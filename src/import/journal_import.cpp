@@ -1,6 +1,7 @@
 #include "import/journal_import.h"
 
 #include "base/interrupt.h"
+#include "import/callstack_table.h"
 #include "import/vulkan_events.h"
 #include "journal/journal.h"
 #include "vulkan/codec/decode.h"
@@ -19,7 +20,9 @@ std::string version_text(uint32_t version) {
 class Importer {
  public:
   explicit Importer(capture::Writer& writer)
-      : writer_(writer), objects_(writer), tree_(writer), events_(writer, objects_, tree_) {}
+      : writer_(writer), objects_(writer), tree_(writer), events_(writer, objects_, tree_) {
+    events_.on_command = std::bind_front(&CallstackTable::attach, &callstacks_);
+  }
 
   Result<void> take(ByteView bytes) {
     switch (record::type_of(bytes)) {
@@ -43,9 +46,9 @@ class Importer {
         }
         return {};
       case Type::address: has_addresses_ = true; return writer_.add(Role::setup, bytes);
-      case Type::callstacks:
-      case Type::modules: return {};
       case Type::initial_structure: return with_bulk<record::InitialStructure>(Role::initial, bytes);
+      case Type::callstacks: return callstacks_.keep(TRY(record::read<record::Callstacks>(bytes)));
+      case Type::modules: callstacks_.keep(TRY(record::read<record::Modules>(bytes))); return {};
       case Type::structure_address:
       case Type::group_handles:
       case Type::footprint:
@@ -56,32 +59,39 @@ class Importer {
       case Type::open_label: return events_.open_label(TRY(record::read<record::OpenLabel>(bytes)));
       case Type::initial_memory: return with_bulk<record::InitialMemory>(Role::initial, bytes);
       case Type::initial_texels: return with_bulk<record::InitialTexels>(Role::initial, bytes);
-      case Type::produced_texels: return with_bulk<record::ProducedTexels>(Role::produced, bytes, frames_ + 1);
+      case Type::produced_texels: produced_.emplace_back(bytes.begin(), bytes.end()); return {};
       case Type::buffer_hashes:
       case Type::image_hashes: return writer_.add(Role::expected, bytes);
       case Type::host_write:
         return host_event(TRY(record::read<record::HostWrite>(bytes)).found ? "memory contents" : "host write", bytes);
       case Type::host_texels: return host_event("host image copy", bytes);
-      case Type::recording: events_.keep(TRY(record::read<record::Recording>(bytes))); return {};
+      case Type::recording: return recording(TRY(record::read<record::Recording>(bytes)));
       case Type::execute: return events_.execute(TRY(record::read<record::Execute>(bytes)));
       case Type::frame_end: return frame_end(TRY(record::read<record::FrameEnd>(bytes)));
     }
     return record::damaged(record::type_of(bytes));
   }
 
-  Result<void> finish(const Json& command) {
-    if (!ended_) return fail("the program's journal ends early; check that the disk has room, and capture again");
+  Result<void> finish(const JournalImport& job) {
+    if (!ended_ && (!job.may_end_early || summary_.empty())) {
+      return fail("the program's journal ends early; check that the disk has room, and capture again");
+    }
+    if (!ended_) TRY(note_early_end());
+    const capture::Callstacks stacks = TRY(callstacks_.finish(job.addr2line, job.output.parent_path(), lacks_));
     TRY(tree_.finish([&](const capture::Pass& pass) { return events_.name_of(pass); }));
     TRY(objects_.finish());
     Json counts = tree_.counts();
     counts["objects"] = objects_.count();
-    summary_["command"] = command;
+    summary_["command"] = job.command;
+    summary_["complete"] = ended_;
+    summary_["callstacks"] = !stacks.of_events.empty();
     summary_["counts"] = counts;
     summary_["memory"] = objects_.memory_summary();
     summary_["device_addresses"] = has_addresses_ && objects_.graph().uses_addresses();
     summary_["lacks"] = lacks_;
     TRY(writer_.set_meta("summary", summary_));
-    return writer_.finish();
+    TRY(writer_.finish());
+    return stacks.of_events.empty() ? Result<void>{} : capture::add_callstacks(job.output, job.shown, stacks);
   }
 
  private:
@@ -99,10 +109,31 @@ class Importer {
     return writer_.add(Role::setup, bytes);
   }
 
+  // The layer repeats its notes.
   Result<void> note(ByteView bytes) {
     const auto note = TRY(record::read<record::Note>(bytes));
-    lacks_.push_back(note.prevents_replay ? "it cannot be replayed: " + note.text : note.text);
+    const std::string lack = note.prevents_replay ? "it cannot be replayed: " + note.text : note.text;
+    if (std::ranges::contains(lacks_, lack)) return {};
+    lacks_.push_back(lack);
     return writer_.add(Role::setup, bytes);
+  }
+
+  Result<void> note_early_end() {
+    record::Note lack{"the program ended while its starting state was being read", true};
+    if (begun_) {
+      lack = {
+          "the program ended during the capture, so its last submit may never have finished, and only whole "
+          "frames have a picture to verify against"};
+    }
+    WireWriter bytes;
+    record::write(bytes, lack);
+    return note(bytes.bytes());
+  }
+
+  Result<void> recording(const record::Recording& commands) {
+    callstacks_.forget(commands.command_buffer);
+    events_.keep(commands);
+    return {};
   }
 
   // Replay creates and binds everything before it starts, so those calls are kept for it whenever they were made.
@@ -137,7 +168,9 @@ class Importer {
   Result<void> frame_end(const record::FrameEnd& end) {
     capture::Frame frame{.number = end.number, .mip = end.mip, .layer = end.layer};
     if (end.image != ObjectId::none) frame.image = stored_id(end.image);
-    frames_ = TRY(tree_.end_frame(frame));
+    const int64_t id = TRY(tree_.end_frame(frame));
+    for (const Bytes& piece : std::exchange(produced_, {}))
+      TRY(with_bulk<record::ProducedTexels>(Role::produced, piece, id));
     return {};
   }
 
@@ -145,9 +178,10 @@ class Importer {
   ObjectTable objects_;
   EventTree tree_;
   VulkanEvents events_;
+  CallstackTable callstacks_;
   Json summary_ = Json::object();
   std::vector<std::string> lacks_;
-  int64_t frames_ = 0;
+  std::vector<Bytes> produced_;  // held until its frame ends, so that a journal cut short gives no half picture
   bool begun_ = false;
   bool ended_ = false;
   bool has_addresses_ = false;
@@ -155,15 +189,15 @@ class Importer {
 
 }  // namespace
 
-Result<void> import_journal(const Path& journal, const Path& output, const Path& shown, const Json& command) {
-  journal::Reader reader = TRY(journal::Reader::open(journal));
-  capture::Writer writer = TRY(capture::Writer::create(output, shown));
+Result<void> import_journal(const JournalImport& job) {
+  journal::Reader reader = TRY(journal::Reader::open(job.journal));
+  capture::Writer writer = TRY(capture::Writer::create(job.output, job.shown));
   Importer importer(writer);
   while (const std::optional<ByteView> record = TRY(reader.next())) {
     TRY(InterruptGuard::check());
     TRY(importer.take(*record));
   }
-  return importer.finish(command);
+  return importer.finish(job);
 }
 
 }  // namespace gpuwhy::import

@@ -5,8 +5,16 @@
 
 namespace gpuwhy::import {
 
-// Makes a capture at `output` from the layer's journal. `shown` is the name that errors give the output, and `command`
-// is how the program was started.
-Result<void> import_journal(const Path& journal, const Path& output, const Path& shown, const Json& command);
+struct JournalImport {
+  Path journal;
+  Path output;
+  Path shown;                    // the name that errors give the output
+  Json command;                  // how the program was started
+  bool may_end_early = false;    // then the capture holds as much as the journal does, and says so
+  Path addr2line = "addr2line";  // for call stacks; a bare name is looked up in PATH
+};
+
+// Makes a capture from the layer's journal.
+Result<void> import_journal(const JournalImport& job);
 
 }  // namespace gpuwhy::import

@@ -91,7 +91,9 @@ Result<void> VulkanEvents::run(ObjectId command_buffer, Execution& execution, in
     const CallRef call = TRY(decode(in, arena));
     payload_.clear();
     record::write(payload_, record::EncodedCall{start.first(start.size() - in.rest().size())});
+    const capture::EventId before = tree_.last();
     TRY(command(call, payload_.bytes(), execution));
+    if (tree_.last() != before) on_command(command_buffer, recording->second.size() - start.size(), tree_.last());
     const auto* execute = call.as<args::vkCmdExecuteCommands>();
     if (execute == nullptr) continue;
     for (VkCommandBuffer secondary : items(execute->pCommandBuffers, execute->commandBufferCount)) {

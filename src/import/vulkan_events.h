@@ -23,6 +23,9 @@ class VulkanEvents {
   // For a pass that no marker names.
   std::string name_of(const capture::Pass& pass);
 
+  // Told of each event that a command gives, and of that command's offset in its recording.
+  std::function<void(vulkan::ObjectId command_buffer, uint64_t offset, capture::EventId)> on_command;
+
  private:
   struct Bound {
     std::optional<int64_t> program;

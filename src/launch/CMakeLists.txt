@@ -5,6 +5,8 @@ gpuwhy_library(launch
     bundle.cpp
     capture_run.cpp
     control_file.cpp
+    demand.cpp
+    device_choice.cpp
     diagnose.cpp
     drivers.cpp
     environment.cpp

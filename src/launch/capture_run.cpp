@@ -5,6 +5,7 @@
 
 #include "base/interrupt.h"
 #include "launch/control_file.h"
+#include "launch/device_choice.h"
 #include "launch/drivers.h"
 #include "launch/manifests.h"
 #include "launch/process_tree.h"
@@ -18,11 +19,32 @@ using journal::Outcome;
 
 constexpr int poll_ms = 5;
 
-Result<Command> command_for(const CaptureRequest& request, const Installation& installation) {
+void put_text(Control::Text& field, std::string_view text) {
+  field[text.copy(field.data(), field.size() - 1)] = '\0';
+}
+
+Result<void> choose_route(const CaptureRequest& request, Environment& environment, Control& control) {
+  if (!request.gpu && !request.gl) return {};
+  std::vector<Device> devices = TRY(probe_devices(environment));
+  if (request.gpu) {
+    devices = {TRY(choose_device(devices, *request.gpu))};
+    put_text(control.device, devices.front().name);
+  }
+  if (request.gl) use_zink(devices, environment);
+  return {};
+}
+
+Result<Command> prepare(const CaptureRequest& request, const Installation& installation, Control& control) {
+  if (request.label.size() >= control.label.size()) return fail("--label is too long; shorten it with a *");
+  put_text(control.label, request.label);
+  control.callstacks = request.callstacks;
+
   Environment environment = Environment::current();
   for (const std::string& assignment : request.environment) TRY(environment.assign(assignment));
-  // Drivers first, or the probe's own instance would count as the program's.
+  // Drivers first, or a probe's own instance would count as the program's.
   use_drivers_for_program(installation, environment);
+  TRY(choose_route(request, environment, control));
+  if (request.trigger.cue == journal::Cue::program) TRY(enable_in_app_calls(installation, environment));
   TRY(enable_layer(installation, environment));
   environment.set(journal::folder_variable, request.folder);
   return Command{.arguments = request.command,
@@ -37,17 +59,21 @@ bool is_decided(const Control& control) {
 }
 
 // Waits until the layer has captured or given up.
-Result<void> await_outcome(const CaptureRequest& request, const Control& control, ProcessTree& tree) {
+Result<void> await_outcome(const CaptureRequest& request, Control& control, ProcessTree& tree) {
   const std::string program = Path(request.command.front()).filename();
   const auto start = std::chrono::steady_clock::now();
   bool hinted_submits = false;
   bool hinted_orphans = false;
+  if (request.trigger.on_demand && request.progress) {
+    request.progress(std::format("{} is running; capture it with `gpuwhy trigger {}`", program, tree.first()));
+  }
   while (true) {
+    if (request.demanded && request.demanded()) control.demanded = true;
     tree.wait(poll_ms);
     // First, since Ctrl-C reaches the program too, and its death is then no news.
     TRY(InterruptGuard::check());
     if (is_decided(control)) return {};
-    if (!tree.running()) return ended_too_soon(program, tree.ending().value_or(Ending{}), control);
+    if (!tree.running()) return ended_too_soon(program, tree.ending().value_or(Ending{}), control, request.gl);
 
     const double seconds = std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
     if (request.timeout_seconds && seconds > *request.timeout_seconds) {
@@ -64,19 +90,39 @@ Result<void> await_outcome(const CaptureRequest& request, const Control& control
   }
 }
 
+// Several devices may have been captured at once. The last to be used is likeliest to be why the program ended.
+std::optional<Path> latest_journal(const Path& folder) {
+  std::optional<Path> latest;
+  std::error_code error;
+  for (std::filesystem::directory_iterator file(folder, error), end; !error && file != end; file.increment(error)) {
+    if (file->path().extension() != journal::journal_extension) continue;
+    if (!latest || file->last_write_time(error) > last_write_time(*latest, error)) latest = file->path();
+  }
+  return latest;
+}
+
 }  // namespace
 
 Result<CaptureRun> run_under_layer(const CaptureRequest& request, const Installation& installation) {
   const InterruptGuard guard;
-  const Command command = TRY(command_for(request, installation));
   const MappedControl control = TRY(create_control(request.folder, request.trigger));
+  const Command command = TRY(prepare(request, installation, *control));
   TRY(InterruptGuard::check());
+  Result<void> decided;
+  bool ended_cleanly = false;
   {
     ProcessTree tree = TRY(ProcessTree::start(command));
-    TRY(await_outcome(request, *control, tree));
-    if (request.keep_running) tree.release();
+    decided = await_outcome(request, *control, tree);
+    ended_cleanly = !tree.running() && tree.ending().value_or(Ending{}).clean();
+    if (decided && request.keep_running) tree.release();
   }
   TRY(InterruptGuard::check());
+  // A program that we ended for taking too long may have finished the capture on its way out.
+  if (!decided && control->outcome != Outcome::captured) {
+    const std::optional<Path> journal = control->begun > 0 ? latest_journal(request.folder) : std::nullopt;
+    if (!journal) return std::unexpected(decided.error());
+    return CaptureRun{*journal, decided.error(), ended_cleanly};
+  }
 
   const std::string text(control->text.data(), ::strnlen(control->text.data(), control->text.size()));
   if (control->outcome == Outcome::failed) return std::unexpected(Error{text});

@@ -16,6 +16,11 @@ struct CaptureRequest {
   std::optional<Path> cwd;
   std::vector<std::string> environment;  // NAME=VALUE, on top of ours
   journal::Trigger trigger;
+  std::string label;               // the glob, where the trigger's cue is a label
+  std::function<bool()> demanded;  // asked again and again, where the trigger is on demand
+  std::optional<std::string> gpu;  // part of the name of the only device that the program sees
+  bool gl = false;                 // runs OpenGL over Zink
+  bool callstacks = false;
   bool keep_running = false;      // once the layer has finished or given up; a timeout or Ctrl-C still ends it
   bool stdout_to_stderr = false;  // keeps the program's output out of our JSON
   std::optional<double> timeout_seconds;
@@ -27,7 +32,9 @@ struct CaptureRequest {
 };
 
 struct CaptureRun {
-  Path journal;  // complete, and inside the request's folder
+  Path journal;                    // inside the request's folder
+  std::optional<Error> cut_short;  // why the journal is not complete, if it is not
+  bool ended_cleanly = true;       // the program, as far as we saw
 };
 
 // Runs the program under the layer until the capture is complete, then ends it and everything that it started.

@@ -77,10 +77,8 @@ bool gets_bundled_driver(const Installation& installation, const Environment& en
 void preload_driver_libraries(const Installation& installation, Environment& environment) {
   for (const char* name : {"libstdc++.so.6", "libxcb-dri3.so.0", "libxcb-present.so.0"}) {
     const Path library = installation.bundle / "lib" / name;
-    if (is_file(library)) environment.append("LD_PRELOAD", library);
+    if (is_file(library)) environment.preload(library);
   }
-  // A program built with the address sanitizer otherwise refuses to start after any preloaded library.
-  environment.prepend("ASAN_OPTIONS", "verify_asan_link_order=0");
 }
 
 }  // namespace

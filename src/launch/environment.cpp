@@ -66,6 +66,13 @@ void Environment::append(const std::string& name, const std::string& part) {
   value = value.empty() ? part : value + ":" + part;
 }
 
+void Environment::preload(const std::string& library) {
+  append("LD_PRELOAD", library);
+  // A program built with the address sanitizer otherwise refuses to start after any preloaded library.
+  const std::string option = "verify_asan_link_order=0";
+  if (!get("ASAN_OPTIONS").contains(option)) prepend("ASAN_OPTIONS", option);
+}
+
 void Environment::install() const {
   for (const auto& [name, value] : current().variables_) {
     if (!variables_.contains(name)) ::unsetenv(name.c_str());

@@ -29,6 +29,9 @@ class Environment {
   void prepend(const std::string& name, const std::string& part);
   void append(const std::string& name, const std::string& part);
 
+  // Has the dynamic linker load a library before the program's own.
+  void preload(const std::string& library);
+
   // Makes this the environment of this process. No other thread may be running.
   void install() const;
 

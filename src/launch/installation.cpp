@@ -19,6 +19,10 @@ Path Installation::layer_manifest() const {
   return data_folder() / "vulkan/implicit_layer.d/VkLayer_gpuwhy.json";
 }
 
+Path Installation::in_app_library() const {
+  return prefix / "lib/gpuwhy/in-app/librenderdoc.so";
+}
+
 Path Installation::data_folder() const {
   return prefix / "share/gpuwhy";
 }
@@ -37,6 +41,17 @@ Path Installation::bundled_validation_manifest() const {
   return !bundle.empty() && is_file(manifest) ? manifest : Path();
 }
 
+Path Installation::bundled_addr2line() const {
+  if (bundle.empty()) return {};
+  std::error_code error;
+  // The name begins with the compiler's target.
+  for (std::filesystem::directory_iterator tool(bundle / "bin", error), end; !error && tool != end;
+       tool.increment(error)) {
+    if (tool->path().native().ends_with("-gnu-addr2line")) return tool->path();
+  }
+  return {};
+}
+
 Path Installation::bundled_loader_folder() const {
   const Path folder = prefix / "lib/gpuwhy/loader";
   return is_file(folder / "libvulkan.so.1") ? folder : Path();
@@ -53,6 +68,16 @@ Result<void> enable_layer(const Installation& installation, Environment& environ
   environment.prepend("XDG_DATA_DIRS", installation.data_folder());
   environment.set("GPUWHY_LAYER", "1");
   environment.unset("GPUWHY_NO_LAYER");
+  return {};
+}
+
+Result<void> enable_in_app_calls(const Installation& installation, Environment& environment) {
+  const std::string library = installation.in_app_library();
+  if (!is_file(library)) return fail("{} is missing; run `make build`, and keep lib/ beside bin/", library);
+  if (library.find_first_of(" :") != std::string::npos) {
+    return fail("{} cannot be preloaded, as its path has a space or a colon; move gpuwhy to one without", library);
+  }
+  environment.preload(library);
   return {};
 }
 

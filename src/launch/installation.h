@@ -15,17 +15,22 @@ struct Installation {
 
   [[nodiscard]] Path layer_library() const;
   [[nodiscard]] Path layer_manifest() const;
-  // What XDG_DATA_DIRS must hold for the loader to find that manifest.
+  // The library through which a program asks for captures.
+  [[nodiscard]] Path in_app_library() const;
+  // What XDG_DATA_DIRS must hold for the loader to find the layer's manifest.
   [[nodiscard]] Path data_folder() const;
 
   // Each is empty when the bundle lacks it.
   [[nodiscard]] Path bundled_driver_manifest() const;
   [[nodiscard]] Path bundled_validation_manifest() const;
+  [[nodiscard]] Path bundled_addr2line() const;
   // A folder with the bundled loader and nothing else, which is safe on another program's library path.
   [[nodiscard]] Path bundled_loader_folder() const;
 };
 
 // Makes the loader put our layer in every instance created under `environment`.
 Result<void> enable_layer(const Installation& installation, Environment& environment);
+// Lets a program's own calls reach that layer.
+Result<void> enable_in_app_calls(const Installation& installation, Environment& environment);
 
 }  // namespace gpuwhy::launch

@@ -17,6 +17,8 @@
 #include <sstream>
 #include <thread>
 
+#include "base/text.h"
+
 namespace gpuwhy::launch {
 namespace {
 
@@ -48,17 +50,8 @@ std::vector<pid_t> descendants() {
   std::multimap<pid_t, pid_t> children;
   std::error_code error;
   for (std::filesystem::directory_iterator entry("/proc", error), end; !error && entry != end; entry.increment(error)) {
-    // "PID (NAME) STATE PARENT ...", where the name may hold anything.
-    std::ostringstream whole;
-    whole << std::ifstream(entry->path() / "stat").rdbuf();
-    const std::string line = whole.str();
-    std::istringstream rest(line.substr(line.rfind(')') + 1));
-    pid_t process = 0;
-    pid_t parent = 0;
-    char state = 0;
-    if (std::istringstream(entry->path().filename()) >> process && rest >> state >> parent) {
-      children.emplace(parent, process);
-    }
+    const std::optional<pid_t> process = parse_number<pid_t>(entry->path().filename().native());
+    if (const std::optional<pid_t> parent = process.and_then(parent_of)) children.emplace(*parent, *process);
   }
   std::vector<pid_t> found{::getpid()};
   for (size_t i = 0; i < found.size(); ++i) {
@@ -209,6 +202,17 @@ std::unexpected<Error> start_failure(const Command& command, Report report) {
 
 }  // namespace
 
+std::optional<pid_t> parent_of(pid_t process) {
+  // "PID (NAME) STATE PARENT ...", where the name may hold anything.
+  std::ostringstream whole;
+  whole << std::ifstream(std::format("/proc/{}/stat", process)).rdbuf();
+  const std::string line = whole.str();
+  std::istringstream rest(line.substr(line.rfind(')') + 1));
+  pid_t parent = 0;
+  char state = 0;
+  return rest >> state >> parent ? std::optional(parent) : std::nullopt;
+}
+
 Result<ProcessTree> ProcessTree::start(const Command& command) {
   if (command.arguments.empty()) return fail("no program was given; name it after --");
   keep_child_statuses();
@@ -231,11 +235,13 @@ Result<ProcessTree> ProcessTree::start(const Command& command) {
   ProcessTree tree(keeper, sockets[0]);
   const Report start = read_report(sockets[0]).value_or(Report{Report::Kind::cannot_fork, ECHILD});
   if (start.kind != Report::Kind::started) return start_failure(command, start);
+  tree.first_ = start.value;
   return tree;
 }
 
 ProcessTree::ProcessTree(ProcessTree&& other) noexcept
     : keeper_(other.keeper_),
+      first_(other.first_),
       socket_(std::exchange(other.socket_, -1)),
       running_(other.running_),
       ending_(other.ending_) {}

@@ -17,6 +17,9 @@ struct Command {
   bool stdout_to_stderr = false;
 };
 
+// Nothing if there is no such process, and 0 if it has no parent.
+std::optional<pid_t> parent_of(pid_t process);
+
 // A running program and every process that descends from it.
 //
 // A process group would not do: the program would lose the terminal, and daemons leave their group. So a keeper process
@@ -36,6 +39,7 @@ class ProcessTree {
   // Lets the processes run on after this is destroyed.
   void release();
 
+  [[nodiscard]] pid_t first() const { return first_; }
   [[nodiscard]] bool running() const { return running_; }
   // Set once the first process has ended. If it ended cleanly, as a wrapper does, a later orphan's failure replaces it.
   [[nodiscard]] const std::optional<Ending>& ending() const { return ending_; }
@@ -44,6 +48,7 @@ class ProcessTree {
   ProcessTree(pid_t keeper, int socket) : keeper_(keeper), socket_(socket) {}
 
   pid_t keeper_;
+  pid_t first_ = 0;
   int socket_;
   bool running_ = true;
   std::optional<Ending> ending_;

@@ -4,9 +4,10 @@ namespace gpuwhy::launch {
 namespace {
 
 using journal::Control;
+using journal::Cue;
 
 bool counts_frames(const Control& control) {
-  return control.trigger.unit == journal::Unit::frame;
+  return control.trigger.unit == journal::Unit::frame && (!control.trigger.any_unit || control.most_frames > 0);
 }
 
 const char* unit(const Control& control) {
@@ -30,15 +31,44 @@ bool only_submits(const Control& control) {
   return counts_frames(control) && control.most_frames == 0 && control.most_submits > 0;
 }
 
+// What a capture that has not begun still waits for, and what to do about that. Nothing if that is only its number.
+std::optional<std::string> missing_cue(const Control& control) {
+  const journal::Trigger& trigger = control.trigger;
+  if (trigger.on_demand && !control.demanded) return "no trigger came; run `gpuwhy trigger PID` while it runs";
+  if (trigger.first > 0 && reached(control) <= trigger.first) return std::nullopt;
+  if (trigger.cue == Cue::program && control.cues == 0) {
+    return "it asked for no capture; have it call gpuwhy_begin_capture(), or turn on its RenderDoc support";
+  }
+  if (trigger.cue == Cue::program) {
+    return "no capture that it asked for was completed; submit work between its marks, or present after TriggerCapture";
+  }
+  if (control.begun > 0) return std::nullopt;
+  if (trigger.cue == Cue::label && control.cues == 0) {
+    return "it submitted no debug label; turn on its labels, or capture with --frame or --submit";
+  }
+  if (trigger.cue == Cue::label) {
+    return std::format("no debug label matched `{}`; list them with `gpuwhy events --kind marker` on another capture",
+                       control.label.data());
+  }
+  if (trigger.on_demand) return "it drew nothing after the trigger; trigger it while it draws";
+  return std::nullopt;
+}
+
 }  // namespace
 
-std::unexpected<Error> ended_too_soon(std::string_view program, const Ending& ending, const Control& control) {
+std::unexpected<Error> ended_too_soon(std::string_view program, const Ending& ending, const Control& control,
+                                      bool over_zink) {
   const std::string ended = std::format("{} {}", program, ending.describe());
   const char* const run_alone = "check that it runs without gpuwhy";
+  if (control.devices == 0 && over_zink) {
+    return fail("{} and did not get OpenGL from Zink; see its own messages, and check that Mesa's OpenGL is installed",
+                ended);
+  }
   if (control.instances == 0) {
     return fail("{} and never used Vulkan; {}", ended,
-                ending.clean() ? "make it choose its Vulkan renderer, or check the layer with `gpuwhy doctor`"
-                               : "check that it runs without gpuwhy, and that `gpuwhy doctor` finds a device");
+                ending.clean()
+                    ? "make it choose its Vulkan renderer, add --gl for OpenGL, or check the layer with `gpuwhy doctor`"
+                    : "check that it runs without gpuwhy, and that `gpuwhy doctor` finds a device");
   }
   if (control.devices == 0) {
     return fail("{} and made no Vulkan device; see its own messages, and which devices `gpuwhy doctor` finds", ended);
@@ -47,14 +77,20 @@ std::unexpected<Error> ended_too_soon(std::string_view program, const Ending& en
     return fail("{} and never presented a frame, but made {}; capture those with --submit N, where N is at most {}",
                 ended, counted(control.most_submits, "submit"), control.most_submits - 1);
   }
-
-  // A capture begins as the frame before it ends, so a program that then quits in good order never had that frame.
-  const uint64_t first = control.trigger.first;
-  const uint64_t done = reached(control);
   if (control.begun > 0 && !ending.clean()) {
     return fail("{} in the middle of the capture, having {}; {}, and if it does, report this as a bug", ended,
                 progress(control), run_alone);
   }
+  if (const auto missing = missing_cue(control))
+    return fail("{}, having {}, and {}", ended, progress(control), *missing);
+  if (control.begun > 0 && (control.trigger.on_demand || control.trigger.cue != Cue::none)) {
+    return fail("{} in the middle of the capture, having {}; capture earlier, or fewer {}s", ended, progress(control),
+                unit(control));
+  }
+
+  // A capture begins as the frame before it ends, so a program that then quits in good order never had that frame.
+  const uint64_t first = control.trigger.first;
+  const uint64_t done = reached(control);
   if (done > first && done - first < control.trigger.count) {
     return fail("{} in the middle of the capture, having {}; ask for fewer with --{}s {}", ended, progress(control),
                 unit(control), done - first);
@@ -75,7 +111,9 @@ std::unexpected<Error> ended_too_soon(std::string_view program, const Ending& en
 std::unexpected<Error> timed_out(std::string_view program, double seconds, const Control& control) {
   const std::string start = std::format("timed out after {} s: {}", seconds, program);
   if (control.instances == 0) {
-    return fail("{} had not used Vulkan; make it choose its Vulkan renderer, or allow a longer --timeout", start);
+    return fail(
+        "{} had not used Vulkan; make it choose its Vulkan renderer, add --gl for OpenGL, or allow a longer --timeout",
+        start);
   }
   if (control.devices == 0) return fail("{} had made no Vulkan device; allow a longer --timeout", start);
   if (only_submits(control)) {
@@ -85,12 +123,14 @@ std::unexpected<Error> timed_out(std::string_view program, double seconds, const
   if (control.begun > 0) {
     return fail("{} was in the middle of the capture, having {}; allow a longer --timeout", start, progress(control));
   }
+  if (const auto missing = missing_cue(control)) return fail("{} had {}, and {}", start, progress(control), *missing);
   return fail("{} had {}; choose an earlier --{} than {}, or allow a longer --timeout", start, progress(control),
               unit(control), control.trigger.first);
 }
 
 std::optional<std::string> submit_hint(std::string_view program, const Control& control) {
-  if (!only_submits(control)) return std::nullopt;
+  // With a window, it is only slow to load.
+  if (!only_submits(control) || control.swapchains > 0) return std::nullopt;
   return std::format("{} has made {} but presented no frame; if it never does, press Ctrl-C and use --submit N",
                      program, counted(control.most_submits, "submit"));
 }

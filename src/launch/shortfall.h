@@ -10,7 +10,8 @@
 namespace gpuwhy::launch {
 
 // The program and all that it started have ended.
-std::unexpected<Error> ended_too_soon(std::string_view program, const Ending& ending, const journal::Control& control);
+std::unexpected<Error> ended_too_soon(std::string_view program, const Ending& ending, const journal::Control& control,
+                                      bool over_zink);
 
 std::unexpected<Error> timed_out(std::string_view program, double seconds, const journal::Control& control);
 

@@ -10,6 +10,7 @@
 #include "base/hash.h"
 #include "layer/handle_table.h"
 #include "layer/instance.h"
+#include "layer/progress.h"
 #include "layer/submit_order.h"
 #include "vulkan/codec/encode.h"
 #include "vulkan/state/execution.h"
@@ -154,7 +155,7 @@ struct Device {
   std::multimap<ObjectId, FileIdentity> exports;                         // by memory
   std::map<Hash128, Bytes> shader_binaries;  // each that the program was given, and the call that created its shader
   std::unique_ptr<Capturer> capturer;        // while capturing
-  uint32_t postponements = 0;
+  Progress progress;
 
  private:
   void add_queues(const VkDeviceCreateInfo& info);

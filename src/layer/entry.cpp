@@ -2,17 +2,17 @@
 
 #include <vulkan/vk_layer.h>
 
+#include "layer/callstacks.h"
+#include "layer/device_choice.h"
+#include "layer/frame_boundary.h"
 #include "layer/hooks.h"
+#include "layer/program_marks.h"
 #include "layer/session.h"
 
 namespace gpuwhy::layer {
 namespace {
 
 using namespace vulkan;
-
-void give_up() noexcept {
-  Session::get().report_failure("the layer ran out of memory; close other programs and capture again");
-}
 
 // These two keep exceptions from the program, which runs on without being captured.
 void run_hook(const void* dispatchable, CallRef call) noexcept {
@@ -21,7 +21,7 @@ void run_hook(const void* dispatchable, CallRef call) noexcept {
   try {
     Hooks::get().hooks[Hooks::index(call.call())](device, call);
   } catch (const std::exception&) {
-    give_up();
+    Session::get().report_out_of_memory();
     if (!Device::take_forwarded()) device.forward(call);
   }
 }
@@ -31,7 +31,7 @@ void run_recorder(VkCommandBuffer handle, CallRef call) noexcept {
   try {
     if (commands != nullptr) Hooks::get().recorders[Hooks::index(call.call())](*commands, call);
   } catch (const std::exception&) {
-    give_up();
+    Session::get().report_out_of_memory();
   }
   // The driver may lack VK_EXT_debug_marker, which we offer ourselves.
   const DeviceFunctions& next = commands != nullptr ? commands->device.next : Device::of(handle).next;
@@ -79,13 +79,20 @@ PFN_vkVoidFunction VKAPI_CALL get_device_proc_address(VkDevice handle, const cha
   return device_function(name, Device::of(handle).next_proc_address(handle, name));
 }
 
+PFN_vkVoidFunction instance_function(std::string_view name) {
+  for (const auto find : {device_choice_hook, frame_boundary_hook, instance_hook}) {
+    if (const PFN_vkVoidFunction hook = find(name)) return hook;
+  }
+  return nullptr;
+}
+
 PFN_vkVoidFunction VKAPI_CALL get_instance_proc_address(VkInstance handle, const char* text) {
   const std::string_view name = text;
   if (name == "vkGetInstanceProcAddr") return reinterpret_cast<PFN_vkVoidFunction>(get_instance_proc_address);
-  if (name == "vkCreateInstance" || name == "vkCreateDevice") return instance_hook(name);
+  if (name == "vkCreateInstance" || name == "vkCreateDevice") return instance_function(name);
   if (handle == VK_NULL_HANDLE) return nullptr;
   const PFN_vkVoidFunction next = Instance::of(handle).next_proc_address(handle, text);
-  const PFN_vkVoidFunction hook = instance_hook(name);
+  const PFN_vkVoidFunction hook = instance_function(name);
   return hook != nullptr && next != nullptr ? hook : device_function(name, next);
 }
 
@@ -99,6 +106,9 @@ Hooks all_hooks() {
   add_queue_hooks(hooks);
   add_ray_hooks(hooks);
   add_swapchain_hooks(hooks);
+  // These wrap hooks of the others.
+  add_callstack_hooks(hooks);
+  add_program_mark_hooks(hooks);
   return hooks;
 }
 

@@ -3,9 +3,8 @@
 #include <vulkan/vk_layer.h>
 
 #include "layer/addresses.h"
-#include "layer/device.h"
+#include "layer/cues.h"
 #include "layer/session.h"
-#include "layer/trigger.h"
 #include "vulkan/codec/chain.h"
 #include "vulkan/transfer/usage.h"
 
@@ -102,7 +101,7 @@ VkResult create_device(VkPhysicalDevice physical, const VkDeviceCreateInfo* info
     Device& device = Device::add(instance, physical, *handle, *info, next.pfnNextGetDeviceProcAddr,
                                  callback->u.pfnSetDeviceLoaderData);
     device.repeatable = repeatable;
-    begin_if_due(device, journal::Unit::frame, Session::get().frames());
+    before_frame(device);
     return VK_SUCCESS;
   });
 }

@@ -1,6 +1,8 @@
 // Submitting, and the signals of the host that let submitted work go on.
 
 #include "layer/capturer.h"
+#include "layer/cues.h"
+#include "layer/frame_boundary.h"
 #include "layer/hooks.h"
 #include "layer/session.h"
 #include "layer/trigger.h"
@@ -60,41 +62,70 @@ SubmittedBatch batch_in(Device& device, const VkSubmitInfo2& info) {
   return batch;
 }
 
-// Forwards a call that lets work run, once that work has been tracked. `submitted_to` is null for a signal of the host.
-void release_work(Device& device, std::unique_lock<std::mutex> lock, CallRef call, Queue* submitted_to) {
-  const std::vector<SubmittedBatch> runnable = device.order.take_runnable();
+void add_handles(const VkSubmitInfo& info, std::vector<VkCommandBuffer>& handles) {
+  std::ranges::copy(items(info.pCommandBuffers, info.commandBufferCount), std::back_inserter(handles));
+}
+
+void add_handles(const VkSubmitInfo2& info, std::vector<VkCommandBuffer>& handles) {
+  for (const auto& one : items(info.pCommandBufferInfos, info.commandBufferInfoCount))
+    handles.push_back(one.commandBuffer);
+}
+
+// Forwards a call that lets work run, once that work has been tracked, and gives that work. `submitted_to` is null for
+// a signal of the host.
+std::vector<SubmittedBatch> release_work(Device& device, std::unique_lock<std::mutex> lock, CallRef call,
+                                         Queue* submitted_to) {
+  std::vector<SubmittedBatch> runnable = device.order.take_runnable();
   if (!device.capturer) {
     for (const SubmittedBatch& batch : runnable) device.follow(batch);
     // A capture cannot begin before the driver has a submit, whose queue is still locked. A signal has only this lock.
     if (submitted_to != nullptr) lock.unlock();
-    return device.forward(call);
+    device.forward(call);
+    return runnable;
   }
   device.capturer->execute(runnable);
+  // This work may be what ends the program.
+  preserve(device);
   device.forward(call);
   device.capturer->expect(check(call.result(), std::format("the program's {}", call.name())));
   if (submitted_to != nullptr) device.capturer->submitted(*submitted_to);
   device.capturer->settle();
+  return runnable;
+}
+
+void after_work(Device& device, const std::vector<SubmittedBatch>& released) {
+  for (const SubmittedBatch& batch : released) {
+    if (batch.ends_frame) end_frame_at_boundary(device, *batch.ends_frame);
+  }
+  end_if_due(device);
 }
 
 template <class Args>
 void submit(Device& device, Args& call) {
   Queue* queue = device.queue(call.queue);
   if (queue == nullptr) return device.forward(call);
-  begin_if_due(device, journal::Unit::submit, Session::get().count_submit());
+  if (const uint64_t number = Session::get().count_submit(); has_cue_at_submit(number)) {
+    std::vector<VkCommandBuffer> handles;
+    for (const auto& info : items(call.pSubmits, call.submitCount)) add_handles(info, handles);
+    before_submit(device, *queue, number, handles);
+  }
+  std::vector<SubmittedBatch> released;
   {
     const std::scoped_lock own_queue(queue->mutex);
     std::unique_lock lock(device.mutex);
     device.journal(call);
+    ++device.progress.submits_in_frame;
     const uint64_t number = device.capturer ? device.capturer->count_submit() : 0;
     for (const auto& info : items(call.pSubmits, call.submitCount)) {
       SubmittedBatch batch = batch_in(device, info);
       batch.queue = queue;
       batch.submit = number;
+      batch.ends_frame = frame_end_in(device, info.pNext);
       device.order.add(std::move(batch));
     }
-    release_work(device, std::move(lock), call, queue);
+    released = release_work(device, std::move(lock), call, queue);
   }
-  end_if_due(device);
+  after_work(device, released);
 }
 
 void signal_from_host(Device& device, CallRef call) {
@@ -105,8 +136,8 @@ void signal_from_host(Device& device, CallRef call) {
   } else {
     device.order.set_event(device.id_of(VK_OBJECT_TYPE_EVENT, call.get<args::vkSetEvent>().event));
   }
-  release_work(device, std::move(lock), call, nullptr);
-  end_if_due(device);
+  const std::vector<SubmittedBatch> released = release_work(device, std::move(lock), call, nullptr);
+  after_work(device, released);
 }
 
 void create_semaphore(Device& device, args::vkCreateSemaphore& call) {
@@ -145,6 +176,7 @@ void use_queue(Device& device, CallRef call) {
 
 void label_queue(Device& device, CallRef call) {
   if (Queue* queue = queue_in(device, call)) {
+    before_queue_label(device, *queue, call);
     const std::scoped_lock lock(device.mutex);
     device.follow_label(*queue, call);
     device.journal(call);

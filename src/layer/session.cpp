@@ -43,6 +43,14 @@ void Session::count_device() {
   if (control_ != nullptr) ++control_->devices;
 }
 
+void Session::count_swapchain() {
+  if (control_ != nullptr) ++control_->swapchains;
+}
+
+void Session::count_cue() {
+  if (control_ != nullptr) ++control_->cues;
+}
+
 uint64_t Session::count_frame() {
   return count(frames_, control_ != nullptr ? &control_->most_frames : nullptr);
 }
@@ -55,12 +63,17 @@ bool Session::is_waiting() const {
   return control_ != nullptr && control_->outcome == journal::Outcome::waiting;
 }
 
-bool Session::is_due(journal::Unit unit, uint64_t number) const {
-  return is_waiting() && trigger().unit == unit && number >= trigger().first;
+bool Session::is_armed(uint64_t submit) const {
+  if (!is_waiting() || (trigger().on_demand && !control_->demanded)) return false;
+  return (trigger().unit == journal::Unit::frame ? frames() : submit) >= trigger().first;
+}
+
+bool Session::has_captured() const {
+  return control_ != nullptr && control_->outcome == journal::Outcome::captured;
 }
 
 Path Session::begin_journal() {
-  return folder_ / std::format("{}.journal", control_->begun++);
+  return folder_ / std::format("{}{}", control_->begun++, journal::journal_extension);
 }
 
 void Session::report_captured(const Path& journal) {
@@ -69,6 +82,10 @@ void Session::report_captured(const Path& journal) {
 
 void Session::report_failure(std::string_view text) {
   decide(journal::Outcome::failed, text);
+}
+
+void Session::report_out_of_memory() {
+  report_failure("the layer ran out of memory; close other programs and capture again");
 }
 
 void Session::decide(journal::Outcome outcome, std::string_view text) {

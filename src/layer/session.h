@@ -12,20 +12,33 @@ class Session {
 
   void count_instance();
   void count_device();
+  void count_swapchain();
+  void count_cue();
   // Each returns the number of the call that it counts, from 0.
   uint64_t count_frame();
   uint64_t count_submit();
   [[nodiscard]] uint64_t frames() const { return frames_; }
+  [[nodiscard]] uint64_t submits() const { return submits_; }
+  // Whether any process of the program has a window, or has ended a frame.
+  [[nodiscard]] bool has_frames() const { return control_->swapchains > 0 || control_->most_frames > 0; }
 
-  // Whether a capture is still wanted, and should begin by the frame or submit with this number.
-  [[nodiscard]] bool is_due(journal::Unit unit, uint64_t number) const;
+  // Whether a capture is still wanted.
   [[nodiscard]] bool is_waiting() const;
+  // ... and may begin, given its cue, if the next submit call has this number.
+  [[nodiscard]] bool is_armed(uint64_t submit) const;
+  [[nodiscard]] bool has_captured() const;
   [[nodiscard]] const journal::Trigger& trigger() const { return control_->trigger; }
+  [[nodiscard]] const char* label() const { return control_->label.data(); }
+
+  [[nodiscard]] bool wants_callstacks() const { return control_ != nullptr && control_->callstacks; }
+  // Empty if the program may see every device.
+  [[nodiscard]] std::string_view only_device() const { return control_ != nullptr ? control_->device.data() : ""; }
 
   // A new name in the launcher's folder.
   Path begin_journal();
   void report_captured(const Path& journal);
   void report_failure(std::string_view text);
+  void report_out_of_memory();
 
  private:
   Session();

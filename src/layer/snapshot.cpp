@@ -1,7 +1,6 @@
 #include "layer/snapshot.h"
 
 #include "layer/addresses.h"
-#include "layer/session.h"
 #include "vulkan/transfer/structures.h"
 
 namespace gpuwhy::layer {
@@ -48,7 +47,7 @@ record::Header header(const Device& device, uint64_t number) {
           .vendor_id = properties.vendorID,
           .device_id = properties.deviceID,
           .api_version = api_version,
-          .counts_submits = Session::get().trigger().unit == journal::Unit::submit,
+          .counts_submits = device.progress.span.unit == journal::Unit::submit,
           .first = number,
           .hidden_extensions = device.instance.hidden_extensions(device.physical)};
 }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <list>
+#include <optional>
 #include <unordered_map>
 #include <vector>
 
@@ -22,7 +23,8 @@ struct SubmittedBatch {
   std::vector<vulkan::ObjectId> command_buffers;
   std::vector<TimelineValue> waits;
   std::vector<TimelineValue> signals;
-  std::vector<vulkan::ObjectId> host_events;  // which it waits for, and the host has yet to set
+  std::vector<vulkan::ObjectId> host_events;   // which it waits for, and the host has yet to set
+  std::optional<vulkan::ObjectId> ends_frame;  // by VK_EXT_frame_boundary, with this image or with none
 };
 
 // Puts batches in an order in which they can run. A program may submit a wait before anything signals it; that batch,

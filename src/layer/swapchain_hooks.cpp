@@ -1,6 +1,7 @@
 // Swapchains and presenting. Each swapchain image is recorded as a plain image, which is what replay creates.
 
 #include "layer/capturer.h"
+#include "layer/cues.h"
 #include "layer/hooks.h"
 #include "layer/session.h"
 #include "layer/trigger.h"
@@ -58,6 +59,7 @@ void create_swapchain(Device& device, args::vkCreateSwapchainKHR& call) {
   device.forward(sent);
   call.result = sent.result;
   if (call.result != VK_SUCCESS) return;
+  Session::get().count_swapchain();
   const std::scoped_lock lock(device.mutex);
   if (const Object* swapchain = device.track_created(call)) track_images(device, *call.pCreateInfo, *swapchain);
 }
@@ -74,12 +76,13 @@ bool awaits_acquire(Device& device) {
 }
 
 // `fence` belongs to `call`. To read the image we must know when it is ready, so we lend a fence if the program gave
-// none.
+// none. A capture that begins later in this frame will read it too.
 void acquire(Device& device, CallRef call, VkSwapchainKHR swapchain, VkFence& fence, const uint32_t* index) {
   const DeviceFunctions& vk = device.next;
   const bool to_read = awaits_acquire(device);
+  const bool to_await = to_read || may_begin_within_frame();
   Owner lent(device.gpu);
-  if (to_read && fence == VK_NULL_HANDLE) {
+  if (to_await && fence == VK_NULL_HANDLE) {
     fence =
         lent.create(vk.vkCreateFence, vk.vkDestroyFence, {VK_STRUCTURE_TYPE_FENCE_CREATE_INFO}, "").value_or(nullptr);
   }
@@ -88,8 +91,9 @@ void acquire(Device& device, CallRef call, VkSwapchainKHR swapchain, VkFence& fe
   if (const std::scoped_lock lock(device.mutex); const Image* image = image_of(device, swapchain, *index)) {
     device.acquired.insert(image->id);
   }
-  if (!to_read || fence == VK_NULL_HANDLE) return;
+  if (!to_await || fence == VK_NULL_HANDLE) return;
   vk.vkWaitForFences(device.gpu.device, 1, &fence, VK_TRUE, UINT64_MAX);
+  if (!to_read) return;
   const bool read = with_borrowed_queue(device, [&](Capturer& capturer) {
     if (Image* image = image_of(device, swapchain, *index)) capturer.acquired(*image);
   });
@@ -122,16 +126,16 @@ void present(Device& device, args::vkQueuePresentKHR& call) {
   Queue* queue = device.queue(call.queue);
   const VkPresentInfoKHR& info = *call.pPresentInfo;
   if (queue == nullptr || info.swapchainCount == 0) return device.forward(call);
-  const uint64_t number = Session::get().count_frame();
-  const bool ended = with_borrowed_queue(device, [&](Capturer& capturer) {
+  bool ends_frame = true;
+  ObjectId shown{};
+  {
+    const std::scoped_lock lock(device.mutex);
     device.journal(call);
-    capturer.end_frame(number, image_of(device, info.pSwapchains[0], info.pImageIndices[0]), {});
-  });
-  if (!ended) {
-    Session::get().report_failure(
-        "the program presents while its graphics queue waits for a signal that it has yet to give; capture with "
-        "--submit");
+    // Right after a frame boundary, a present shows the frame that has just been counted.
+    ends_frame = !std::exchange(device.progress.at_boundary, false) || device.progress.submits_in_frame > 0;
+    if (const Image* image = image_of(device, info.pSwapchains[0], info.pImageIndices[0])) shown = image->id;
   }
+  if (ends_frame) end_frame(device, shown);
   for (uint32_t index = 0; index < info.swapchainCount; ++index) {
     give_back(device, info.pSwapchains[index], info.pImageIndices[index]);
   }
@@ -139,7 +143,7 @@ void present(Device& device, args::vkQueuePresentKHR& call) {
     const std::scoped_lock own_queue(queue->mutex);
     device.forward(call);
   }
-  begin_if_due(device, journal::Unit::frame, number + 1);
+  before_frame(device);
 }
 
 }  // namespace

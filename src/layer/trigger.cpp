@@ -2,6 +2,7 @@
 
 #include <chrono>
 
+#include "layer/callstacks.h"
 #include "layer/capturer.h"
 #include "layer/session.h"
 
@@ -19,7 +20,7 @@ bool can_drain(Device& device) {
 
 // Waiting for the device to go idle would never end while a submit waits for something that the program has yet to
 // signal. So that gives false, and the capture begins later.
-Result<bool> try_to_begin(Device& device, uint64_t number) {
+Result<bool> try_to_begin(Device& device, const Span& span) {
   std::vector<std::unique_lock<std::timed_mutex>> queues;
   for (const auto& queue : device.queues) {
     if (!can_drain(device) || !queues.emplace_back(queue->mutex, longest_queue_wait).owns_lock()) return false;
@@ -28,14 +29,21 @@ Result<bool> try_to_begin(Device& device, uint64_t number) {
   if (device.capturer) return true;
   if (device.order.holds_any()) return false;
   TRY(vulkan::check(device.next.vkDeviceWaitIdle(device.gpu.device), "waiting for the program's work"));
-  device.capturer = TRY(Capturer::begin(device, number));
+  device.progress.span = span;
+  device.capturer = TRY(Capturer::begin(device, span.first));
+  if (const uint64_t missed = device.progress.submits_in_frame; missed > 0 && span.unit == journal::Unit::frame) {
+    device.capturer->write(vulkan::record::Note{
+        std::format("the first {} of frame {} ran before the capture began; what that wrote is in the starting state",
+                    missed == 1 ? "submit" : std::format("{} submits", missed), span.first)});
+  }
+  preserve(device);
   return true;
 }
 
 bool is_complete(const Device& device) {
-  const journal::Trigger& trigger = Session::get().trigger();
-  if (trigger.unit == journal::Unit::frame) return device.capturer->frames() >= trigger.count;
-  return device.capturer->submits() >= trigger.count && !device.order.holds_any();
+  const Span& span = device.progress.span;
+  if (span.unit == journal::Unit::frame) return device.capturer->frames() >= span.count;
+  return device.capturer->submits() >= span.count && !device.order.holds_any();
 }
 
 // With the device locked. Gives whether a capture goes on.
@@ -47,18 +55,19 @@ bool drop_if_pointless(Device& device) {
 
 }  // namespace
 
-void begin_if_due(Device& device, journal::Unit unit, uint64_t number) {
-  Session& session = Session::get();
-  if (!session.is_due(unit, number) || device.gpu.queue == VK_NULL_HANDLE) return;
-  if (const std::scoped_lock lock(device.mutex); device.capturer) return;
-  const Result<bool> begun = try_to_begin(device, number);
-  if (!begun) return session.report_failure(begun.error().message);
+bool begin_capture(Device& device, const Span& span) {
+  if (device.gpu.queue == VK_NULL_HANDLE) return false;
+  if (const std::scoped_lock lock(device.mutex); device.capturer) return true;
+  const Result<bool> begun = try_to_begin(device, span);
+  if (!begun) Session::get().report_failure(begun.error().message);
+  if (begun.value_or(false)) return true;
   const std::scoped_lock lock(device.mutex);
-  if (!*begun && ++device.postponements == most_postponements) {
-    session.report_failure(
+  if (++device.progress.postponements == most_postponements) {
+    Session::get().report_failure(
         "the program always has a submit waiting for a signal that it has yet to give, so its state cannot be read; "
         "capture from its start, with --frame 0 or --submit 0");
   }
+  return false;
 }
 
 bool with_borrowed_queue(Device& device, const std::function<void(Capturer&)>& work) {
@@ -75,20 +84,51 @@ bool with_borrowed_queue(Device& device, const std::function<void(Capturer&)>& w
 
   work(*device.capturer);
   if (is_complete(device)) {
-    if (Session::get().trigger().unit == journal::Unit::submit) device.capturer->end_submits();
+    const bool ends_with_frame = device.capturer->frames() > 0 && device.progress.submits_in_frame == 0;
+    if (device.progress.span.unit == journal::Unit::submit && !ends_with_frame) device.capturer->end_submits();
     const Result<Path> journal = device.capturer->finish();
     // Our objects go first, as the launcher ends the program once it is told.
     device.capturer.reset();
     if (journal) Session::get().report_captured(*journal);
     if (!journal) Session::get().report_failure(journal.error().message);
   }
+  if (device.capturer) preserve(device);
   drop_if_pointless(device);
   return true;
+}
+
+void end_frame(Device& device, ObjectId image) {
+  const uint64_t number = Session::get().count_frame();
+  {
+    const std::scoped_lock lock(device.mutex);
+    ++device.progress.frames;
+    device.progress.submits_in_frame = 0;
+    if (!device.capturer) return;
+  }
+  const bool ended = with_borrowed_queue(
+      device, [&](Capturer& capturer) { capturer.end_frame(number, device.graph.find<vulkan::Image>(image), {}); });
+  if (!ended) {
+    Session::get().report_failure(
+        "the program ends a frame while its graphics queue waits for a signal that it has yet to give; capture with "
+        "--submit");
+  }
 }
 
 void end_if_due(Device& device) {
   if (const std::scoped_lock lock(device.mutex); !drop_if_pointless(device) || !is_complete(device)) return;
   with_borrowed_queue(device, [](Capturer&) {});
+}
+
+void preserve(Device& device) {
+  Capturer& capturer = *device.capturer;
+  // A complete journal has the notes at its end, which this one may never reach.
+  {
+    const std::scoped_lock lock(device.notes_mutex);
+    for (const auto& [text, prevents_replay] : device.notes)
+      capturer.write(vulkan::record::Note{text, prevents_replay});
+  }
+  journal_modules(capturer);
+  capturer.flush();
 }
 
 }  // namespace gpuwhy::layer

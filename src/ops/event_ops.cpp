@@ -3,6 +3,7 @@
 #include <ranges>
 
 #include "base/csv.h"
+#include "capture/callstacks.h"
 #include "ops/forms.h"
 #include "ops/locate.h"
 #include "ops/table.h"
@@ -51,6 +52,19 @@ Result<std::vector<Event>> parents_of(const Capture& capture, const Event& event
   return parents;
 }
 
+Json frames_of(const Callstack& stack) {
+  const auto known = [](const std::string& text) { return text.empty() ? Json() : Json(text); };
+  Json frames = Json::array();
+  for (const StackFrame& frame : stack) {
+    frames.push_back({{"function", known(frame.function)},
+                      {"file", known(frame.file)},
+                      {"line", frame.line != 0 ? Json(frame.line) : Json()},
+                      {"module", known(frame.module)},
+                      {"address", std::format("{:#x}", frame.address)}});
+  }
+  return frames;
+}
+
 Result<Answer> events(const Request& request) {
   const Capture& capture = request.workspace->capture();
   const Listing<Event> found = TRY(capture.events(TRY(filter_in(capture, request.args)), page_in(request.args)));
@@ -77,6 +91,7 @@ Result<Answer> event(const Request& request) {
   for (const Event& parent : TRY(parents_of(capture, found))) answer["parents"].push_back(json_of(parent));
   answer["targets"] = TRY(json_of(capture, TRY(capture.targets_of(found))));
   answer["arguments"] = TRY(arguments_in(capture, TRY(capture.payload(found.id))));
+  answer["callstack"] = frames_of(TRY(callstack_of(capture.path(), found.id)));
   return Answer{answer};
 }
 
@@ -139,7 +154,9 @@ Operations event_operations() {
        .handler = events},
       {.name = "event",
        .summary = "Show one event's arguments, targets and parents",
-       .returns = "an event's keys, `last`, `parents[]` (outermost first), `targets[]`, `arguments`",
+       .returns =
+           "an event's keys, `last`, `parents[]` (outermost first), `targets[]`, `arguments`, `callstack[]` (innermost "
+           "first, with `function`, `file`, `line`, `module`, `address`; empty unless captured with `--callstacks`)",
        .needs = Needs::capture,
        .params = {{"id", Type::integer, "ID", "an event's id", true, true}},
        .handler = event},

@@ -6,12 +6,26 @@
 
 int main(int argc, char** argv) {
   using namespace scenes;
-  const std::map<std::string, void (*)(const Options&)> all = {{"compute", compute},     {"debug_marker", debug_marker},
-                                                               {"dynamic", dynamic},     {"history", history},
-                                                               {"many", many},           {"msaa", msaa},
-                                                               {"reuse", reuse},         {"steps", steps},
-                                                               {"subpasses", subpasses}, {"textures", textures},
-                                                               {"timeline", timeline}};
+  const std::map<std::string, void (*)(const Options&)> all = {{"compute", compute},
+                                                               {"debug_marker", debug_marker},
+                                                               {"dynamic", dynamic},
+                                                               {"history", history},
+                                                               {"many", many},
+                                                               {"msaa", msaa},
+                                                               {"reuse", reuse},
+                                                               {"steps", steps},
+                                                               {"subpasses", subpasses},
+                                                               {"textures", textures},
+                                                               {"timeline", timeline},
+                                                               {"boundaries", boundaries},
+                                                               {"dying", dying},
+                                                               {"labels", labels},
+                                                               {"marks", marks},
+                                                               {"outer_marks", outer_marks},
+                                                               {"renderdoc_marks", renderdoc_marks},
+                                                               {"renderdoc_trigger", renderdoc_trigger},
+                                                               {"shown_boundaries", shown_boundaries},
+                                                               {"stacks", stacks}};
   Options options;
   const std::map<std::string, uint32_t*> flags = {{"--frames", &options.frames},
                                                   {"--draws", &options.draws},

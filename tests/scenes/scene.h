@@ -30,6 +30,17 @@ void subpasses(const Options& options);
 void textures(const Options& options);
 void timeline(const Options& options);
 
+// These are about the ways to capture.
+void boundaries(const Options& options);
+void dying(const Options& options);
+void labels(const Options& options);
+void marks(const Options& options);
+void outer_marks(const Options& options);
+void renderdoc_marks(const Options& options);
+void renderdoc_trigger(const Options& options);
+void shown_boundaries(const Options& options);
+void stacks(const Options& options);
+
 constexpr uint32_t side = 64;
 constexpr VkExtent2D size{side, side};
 
