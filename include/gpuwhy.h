@@ -14,7 +14,7 @@
 
 #if defined(__linux__) && defined(__GNUC__)
 
-/* A weak reference, so that a C library from before 2021 needs no -ldl. */
+/* Weak, so that glibc before 2.34 needs no -ldl, except in an executable that is not position-independent. */
 static void* gpuwhy_dlsym(void* library, const char* name) __attribute__((weakref("dlsym")));
 
 static __inline__ int gpuwhy_call(const char* name) {
