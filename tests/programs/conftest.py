@@ -32,6 +32,8 @@ def program(request: pytest.FixtureRequest) -> Program:
     chosen: Program = request.param
     if chosen.scene and not chosen.scene.exists():
         pytest.skip(f"{chosen.scene} is missing; name the folder that holds programs/ in GPUWHY_SHARED")
+    if not chosen.in_ci and not chosen.installed:
+        pytest.skip(f"{chosen.executable} is missing; {chosen.source}")
     require(chosen.installed, f"{chosen.executable} is missing; {chosen.source}")
     require(chosen.driver.exists(), f"{chosen.driver} is missing; {INSTALL}")
     return chosen

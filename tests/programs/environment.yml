@@ -1,4 +1,5 @@
-# pygfx draws through wgpu. It stands apart because it pins its own wgpu-native, and only these tests need it.
+# pygfx, which draws through wgpu, and FFmpeg. They stand apart because they pin libraries of their own, and only these
+# tests need them.
 name: gpuwhy-pygfx
 channels:
   - conda-forge
@@ -6,3 +7,4 @@ channels:
 dependencies:
   - python=3.11
   - pygfx=0.16
+  - ffmpeg=9.0

@@ -1,14 +1,18 @@
-"""Each real program is captured in the middle of its run, and replayed with no display."""
+"""Each real program is captured early and late in its run, and replayed with no display."""
 
 import json
+import re
 import subprocess
+from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pytest
+from backdrop import Backdrop
 from PIL import Image
 from plain_validation import own_message_ids
-from programs import GPUWHY, Program
+from programs import GPUWHY, PROGRAMS, Program
 
 
 def gpuwhy(
@@ -33,20 +37,35 @@ def picture(program: Program, capture: Path, path: Path, *options: str) -> np.nd
         return np.asarray(image.convert("RGBA"))
 
 
+def capture_arguments(program: Program, path: Path, when: str) -> list[str | Path]:
+    return ["capture", "-o", path, *when.split(), *(["--gl"] if program.gl else []), "--", *program.command]
+
+
 @pytest.fixture(scope="session")
-def capture(program: Program, display: dict[str, str], tmp_path_factory: pytest.TempPathFactory) -> Path:
-    path = tmp_path_factory.mktemp(program.name) / "frame.gpuwhy"
-    gpuwhy(program, "capture", "-o", path, *program.trigger, "--", *program.command, display=display)
-    return path
+def captures(program: Program, display: dict[str, str], tmp_path_factory: pytest.TempPathFactory) -> dict[str, Path]:
+    folder = tmp_path_factory.mktemp(program.name)
+    paths = {"early": folder / "early.gpuwhy", "late": folder / "late.gpuwhy"}
+    for when, path in paths.items():
+        gpuwhy(program, *capture_arguments(program, path, getattr(program, when)), display=display)
+    return paths
 
 
-def test_replay_verifies(program: Program, capture: Path) -> None:
-    answer = json.loads(gpuwhy(program, "replay", capture, "--verify", "--json"))
-    assert answer["verified"] is True
-    assert answer["compared"] > 0
+@pytest.fixture(scope="session")
+def replays(program: Program, captures: dict[str, Path]) -> dict[str, Any]:
+    # The program's own validation messages may make the check fail, which is status 1.
+    how = ("--verify", "--validate", "--json")
+    return {when: json.loads(gpuwhy(program, "replay", path, *how, statuses=(0, 1))) for when, path in captures.items()}
 
 
-def test_replay_draws_what_the_program_drew(program: Program, capture: Path, tmp_path: Path) -> None:
+@pytest.mark.parametrize("when", ["early", "late"])
+def test_replay_verifies(replays: dict[str, Any], when: str) -> None:
+    assert replays[when]["verified"] is True
+    assert replays[when]["pixels"] > 0
+    assert [one for one in replays[when]["mismatches"] if one["frame"] is not None] == []
+
+
+def test_replay_draws_what_the_program_drew(program: Program, captures: dict[str, Path], tmp_path: Path) -> None:
+    capture = captures["late"]
     replayed = picture(program, capture, tmp_path / "replayed.png")
     screenshot = picture(program, capture, tmp_path / "screenshot.png", "--screenshot")
     assert replayed.shape == screenshot.shape
@@ -58,9 +77,48 @@ def test_replay_draws_what_the_program_drew(program: Program, capture: Path, tmp
 
 
 def test_replay_adds_no_validation_message(
-    program: Program, display: dict[str, str], capture: Path, tmp_path: Path
+    program: Program, display: dict[str, str], replays: dict[str, Any], tmp_path: Path
 ) -> None:
-    own = own_message_ids(program, display, tmp_path)
-    # The program's own messages may make the check fail, which is status 1.
-    answer = json.loads(gpuwhy(program, "replay", capture, "--validate", "--json", statuses=(0, 1)))
-    assert [message for message in answer["validation"] if message["id"] not in own] == []
+    messages = [message for answer in replays.values() for message in answer["validation"]]
+    own = own_message_ids(program, display, tmp_path) if messages else set()
+    assert [message for message in messages if message["id"] not in own] == []
+
+
+def outputs_under_the_layer(program: Program, display: dict[str, str], folder: Path) -> Iterator[str]:
+    """Runs it to its end twice: with the layer idle throughout, then with a capture late in the run."""
+    path = folder / "kept.gpuwhy"
+    yield gpuwhy(program, *capture_arguments(program, path, "--submit 1000000"), display=display, statuses=(2,))
+    yield gpuwhy(program, *capture_arguments(program, path, program.late + " --keep-running"), display=display)
+
+
+def run_plainly(program: Program, display: dict[str, str]) -> str:
+    environment = program.plain_environment() | display
+    return subprocess.run(
+        program.command, env=environment, capture_output=True, text=True, timeout=300, check=True
+    ).stdout
+
+
+@pytest.mark.parametrize("program", [one for one in PROGRAMS if one.digest], ids=lambda one: one.name, indirect=True)
+def test_result_is_the_same_under_the_layer(program: Program, tmp_path: Path) -> None:
+    assert program.digest
+    (plain,) = re.findall(program.digest, run_plainly(program, {}))
+    assert [re.findall(program.digest, text) for text in outputs_under_the_layer(program, {}, tmp_path)] == [
+        [plain]
+    ] * 2
+
+
+@pytest.mark.parametrize("program", [PROGRAMS[0]], ids=lambda one: one.name, indirect=True)
+def test_screen_is_the_same_under_the_layer(program: Program, display: dict[str, str], tmp_path: Path) -> None:
+    # The driver may drop the presents that are still queued when the window closes, so any of these may be the last.
+    ending = tmp_path / "ending.gpuwhy"
+    gpuwhy(program, *capture_arguments(program, ending, "--frame 56 --frames 4"), display=display)
+    frames = [picture(program, ending, tmp_path / "frame.png", "--frame", str(n))[..., :3] for n in range(56, 60)]
+    height, width, _ = frames[0].shape
+
+    with Backdrop(display["DISPLAY"]) as backdrop:
+        run_plainly(program, display)
+        screens = [backdrop.take(), *(backdrop.take() for _ in outputs_under_the_layer(program, display, tmp_path))]
+    for screen in screens:
+        top, left = np.argwhere(screen.any(axis=2))[0]
+        window = screen[top : top + height, left : left + width]
+        assert sum(np.array_equal(window, frame) for frame in frames) == 1
