@@ -10,6 +10,7 @@
 #include <cerrno>
 #include <chrono>
 #include <cstring>
+#include <thread>
 
 #include "launch/process_tree.h"
 
@@ -21,6 +22,7 @@ constexpr char succeeded = '+';
 constexpr char failed = '-';
 
 constexpr double hint_after_seconds = 10;
+constexpr std::chrono::seconds longest_start{3};
 
 // In the abstract namespace, so that nothing is left behind. Containers may share that while they number processes
 // apart.
@@ -44,19 +46,30 @@ bool may_ask(uid_t asker, uid_t listener) {
 }
 
 // The keeper adopts the program's orphans, so every process of the program has the listener among its ancestors.
-Result<void> connect_above(int socket, pid_t process) {
+Result<bool> connect_above(int socket, pid_t process) {
   if (!parent_of(process))
     return fail("there is no process {}; give the id that `capture --on-demand` printed", process);
   for (pid_t candidate = process; candidate > 0; candidate = parent_of(candidate).value_or(0)) {
     const sockaddr_un address = address_of(candidate);
     if (::connect(socket, reinterpret_cast<const sockaddr*>(&address), sizeof address) != 0) continue;
-    if (const ucred peer = peer_of(socket); peer.pid == candidate && may_ask(::geteuid(), peer.uid)) return {};
+    if (const ucred peer = peer_of(socket); peer.pid == candidate && may_ask(::geteuid(), peer.uid)) return true;
     return fail("process {} belongs to another user; run this as that user", process);
   }
-  return fail(
-      "process {} is not waiting for a trigger; start it with `gpuwhy capture --on-demand`, once for each "
-      "capture",
-      process);
+  return false;
+}
+
+// A script may ask as soon as it has started the listener in the background.
+Result<void> reach_listener(int socket, pid_t process) {
+  const auto deadline = std::chrono::steady_clock::now() + longest_start;
+  while (!TRY(connect_above(socket, process))) {
+    if (std::chrono::steady_clock::now() > deadline) {
+      return fail(
+          "process {} is not waiting for a trigger; start it with `gpuwhy capture --on-demand`, once for each capture",
+          process);
+    }
+    std::this_thread::sleep_for(std::chrono::milliseconds(20));
+  }
+  return {};
 }
 
 Result<std::string> await_answer(int socket, std::optional<double> timeout_seconds,
@@ -128,7 +141,7 @@ Result<std::string> demand_capture(pid_t process, std::optional<double> timeout_
   const int socket = ::socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0);
   if (socket < 0) return fail("cannot open a socket: {}; close other programs and try again", std::strerror(errno));
   Result<std::string> answer =
-      connect_above(socket, process).and_then([&] { return await_answer(socket, timeout_seconds, progress); });
+      reach_listener(socket, process).and_then([&] { return await_answer(socket, timeout_seconds, progress); });
   ::close(socket);
   return answer;
 }

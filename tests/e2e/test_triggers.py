@@ -177,10 +177,12 @@ def on_demand(output, *command, how=()):
 
 
 @pytest.mark.parametrize("whose", ["program", "descendant", "gpuwhy"])
-def test_on_demand(output, whose):
-    wrapper = ["sh", "-c", '"$@" & echo $!; wait', "sh"]
+def test_on_demand(output, tmp_path, whose):
+    noted = tmp_path / "descendant"
+    wrapper = ["sh", "-c", '"$@" & echo $! > "$0"; wait', noted]
     with on_demand(output, *wrapper, SCENES_PROGRAM, "steps", *ENDLESS) as (waiting, told):
-        descendant = int(waiting.stderr.readline())
+        wait_until(lambda: noted.exists() and noted.read_text())
+        descendant = int(noted.read_text())
         assert not output.exists()
         answer = gpuwhy_json("trigger", {"program": told, "descendant": descendant, "gpuwhy": waiting.pid}[whose])
         assert Capture(Path(answer["file"])).buffer("Frame number")[0] == answer["first_frame"]
@@ -188,6 +190,14 @@ def test_on_demand(output, whose):
         assert waiting.returncode == 0
     assert answer["counts"]["frames"] == 1
     assert Capture(output).ask("replay", verify=True)["verified"] is True
+
+
+def test_trigger_straight_after_the_start(output):
+    script = (
+        '"$0" capture -o "$1" --on-demand -- "$2" steps --frames 99999999 & "$0" trigger $! || { kill $!; exit 1; }'
+    )
+    subprocess.run(["sh", "-c", script, BUILD / "bin/gpuwhy", output, SCENES_PROGRAM], capture_output=True, check=True)
+    assert Capture(output).ask("info")["counts"]["frames"] == 1
 
 
 def test_on_demand_of_a_program_that_never_presents(output):
