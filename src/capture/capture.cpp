@@ -5,6 +5,7 @@
 #include <bit>
 
 #include "base/text.h"
+#include "base/wire.h"
 #include "capture/schema.h"
 
 namespace gpuwhy::capture {
@@ -55,6 +56,14 @@ Pass to_pass(const Row& row) {
 Target to_target(const Row& row) {
   return {row.text(0),         row.as<uint32_t>(1), row.as<ObjectId>(2),
           row.as<uint32_t>(3), row.as<uint32_t>(4), row.as<uint32_t>(5)};
+}
+
+StateMark to_state_mark(const Row& row) {
+  StateMark mark{row.as<EventId>(0), row.as<StateMark::Reason>(1), row.as<ObjectId>(2)};
+  uint64_t event = 0;
+  for (WireReader steps(row.bytes(3)); !steps.at_end();)
+    mark.setters.push_back(static_cast<EventId>(event += steps.number()));
+  return mark;
 }
 
 template <class T>
@@ -168,8 +177,16 @@ Result<Listing<Event>> Capture::events(const EventFilter& filter, Page page) con
               "ON held.id BETWEEN e.id AND coalesce(e.last, e.id) AND held.queue = e.queue WHERE ",
               marker_matches, ") "});
   }
+  if (filter.name) where += "AND e.name IN (SELECT id FROM strings WHERE text = ?8 OR text GLOB ?8) ";
+  std::string passes;
+  if (filter.passes) {
+    passes = Json(*filter.passes).dump();
+    where +=
+        "AND e.id IN (SELECT held.id FROM passes p CROSS JOIN event_rows held ON held.id BETWEEN p.first_event AND "
+        "p.last_event WHERE p.id IN (SELECT value FROM json_each(?9))) ";
+  }
   const Database::Values values{filter.marker,           filter.first, filter.last, filter.kind, filter.parent,
-                                page.limit.value_or(-1), page.offset};
+                                page.limit.value_or(-1), page.offset,  filter.name, passes};
   return Listing<Event>{
       TRY(database_.all(join({event_columns, where, "ORDER BY e.id LIMIT ?6 OFFSET ?7"}), values, to_event)),
       TRY(database_.integer("SELECT count(*) FROM event_rows e " + where, values)).value_or(0)};
@@ -265,6 +282,27 @@ Result<std::vector<Shader>> Capture::shaders(int64_t program) const {
       [](const Row& row) { return Shader{row.text(0), row.text(1), row.as<ObjectId>(2), row.as<ChunkId>(3)}; });
 }
 
+Result<std::optional<StateMark>> Capture::state_mark_before(EventId event) const {
+  return first_of(TRY(database_.all(
+      "SELECT after, reason, command_buffer, setters FROM state_marks WHERE after < ? ORDER BY after DESC LIMIT 1",
+      {event}, to_state_mark)));
+}
+
+Result<std::vector<StateMark>> Capture::command_buffer_edges() const {
+  return database_.all("SELECT after, reason, command_buffer, NULL FROM state_marks WHERE reason <> ? ORDER BY after",
+                       {StateMark::Reason::interval}, to_state_mark);
+}
+
+Result<std::vector<Change>> Capture::changes_before(EventId event, ObjectId object) const {
+  return database_.all("SELECT event, data FROM changes WHERE object = ? AND event < ? ORDER BY event, data",
+                       {object, event}, [](const Row& row) { return Change{row.as<EventId>(0), row.integer(1)}; });
+}
+
+Result<Bytes> Capture::payload(const Change& change) const {
+  if (change.event != EventId{0}) return payload(change.event);
+  return single_payload("SELECT payload FROM replay_data WHERE id = ?", change.data);
+}
+
 Result<void> Capture::each_step(EventId first, EventId last,
                                 const std::function<Result<void>(const Step&)>& visit) const {
   Bytes storage;
@@ -289,6 +327,12 @@ Result<void> Capture::each_data(Role role, std::optional<int64_t> frame,
                        {name_of(role), frame}, [&](const Row& row) -> Result<void> {
                          return visit(TRY(payload_in(row, 0, payload)), TRY(payload_in(row, 1, bulk)));
                        });
+}
+
+Result<void> Capture::each_record(Role role, const std::function<Result<void>(ByteView)>& visit) const {
+  Bytes payload;
+  return database_.run("SELECT payload FROM replay_data WHERE role = ? AND bulk IS NULL ORDER BY id", {name_of(role)},
+                       [&](const Row& row) -> Result<void> { return visit(TRY(payload_in(row, 0, payload))); });
 }
 
 }  // namespace gpuwhy::capture

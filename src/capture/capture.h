@@ -22,6 +22,8 @@ struct EventFilter {
   std::optional<EventId> parent;
   EventId first{0};
   EventId last{INT64_MAX};
+  std::optional<std::string> name;             // or a glob
+  std::optional<std::vector<int64_t>> passes;  // what those passes hold
 };
 
 // What replay needs of an event.
@@ -70,11 +72,20 @@ class Capture {
   [[nodiscard]] Result<Listing<Frame>> frames(Page page = {}) const;
   [[nodiscard]] Result<std::vector<Shader>> shaders(int64_t program) const;
 
+  // The last mark before an event.
+  [[nodiscard]] Result<std::optional<StateMark>> state_mark_before(EventId event) const;
+  // The marks at which the command buffer changes, in order and without their setters.
+  [[nodiscard]] Result<std::vector<StateMark>> command_buffer_edges() const;
+  [[nodiscard]] Result<std::vector<Change>> changes_before(EventId event, ObjectId object) const;
+  [[nodiscard]] Result<Bytes> payload(const Change& change) const;
+
   // The bytes that these show last only for that visit.
   Result<void> each_step(EventId first, EventId last, const std::function<Result<void>(const Step&)>& visit) const;
   Result<void> each_creation(const std::function<Result<void>(ByteView payload, const Object& object)>& visit) const;
   Result<void> each_data(Role role, std::optional<int64_t> frame,
                          const std::function<Result<void>(ByteView payload, ByteView bulk)>& visit) const;
+  // Only the rows that have no bulk bytes.
+  Result<void> each_record(Role role, const std::function<Result<void>(ByteView payload)>& visit) const;
 
  private:
   Capture(Database database, Path path, int32_t version)

@@ -5,6 +5,7 @@
 #include <array>
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "base/json.h"
 
@@ -93,6 +94,29 @@ struct Shader {
   std::string entry_point;
   ObjectId object{};
   ChunkId code{};
+};
+
+// A place from which bound state can be followed without reading what came before.
+struct StateMark {
+  // Stored by number.
+  enum class Reason : uint8_t {
+    interval,  // enough events have passed
+    primary,   // a command buffer begins with nothing bound
+    secondary  // one that another runs begins or ends, which leaves only the state of the pass
+  };
+
+  EventId after{};
+  Reason reason = Reason::interval;
+  ObjectId command_buffer{};
+  std::vector<EventId> setters;  // the earlier events that, taken alone and in this order, give the state
+};
+
+// A call that changes what an object holds: an event, or before the capture (event 0) a row of replay data.
+struct Change {
+  EventId event{};
+  int64_t data = 0;
+
+  auto operator<=>(const Change&) const = default;
 };
 
 // What a row of replay data is for.

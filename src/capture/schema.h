@@ -41,6 +41,10 @@ CREATE TABLE shaders (program INTEGER NOT NULL, stage TEXT NOT NULL, entry_point
 CREATE INDEX shaders_by_program ON shaders (program);
 CREATE TABLE replay_data (id INTEGER PRIMARY KEY, role TEXT NOT NULL, frame INTEGER, payload NOT NULL, bulk INTEGER);
 CREATE INDEX replay_data_by_role ON replay_data (role);
+CREATE TABLE state_marks (
+  after INTEGER PRIMARY KEY, reason INTEGER NOT NULL, command_buffer INTEGER NOT NULL, setters BLOB NOT NULL);
+CREATE TABLE changes (object INTEGER, event INTEGER, data INTEGER, PRIMARY KEY (object, event, data)) WITHOUT ROWID;
+CREATE TABLE counter_rows (event INTEGER NOT NULL, name TEXT NOT NULL, value REAL NOT NULL, unit TEXT NOT NULL);
 )";
 
 }  // namespace gpuwhy::capture

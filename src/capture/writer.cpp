@@ -3,6 +3,7 @@
 #include <zstd.h>
 
 #include "base/hash.h"
+#include "base/wire.h"
 #include "capture/schema.h"
 
 namespace gpuwhy::capture {
@@ -108,6 +109,21 @@ Result<void> Writer::add(Role role, ByteView payload, ByteView bulk, std::option
   const std::optional<ChunkId> chunk = bulk.empty() ? std::nullopt : std::optional(TRY(add_chunk(bulk)));
   return database_.run("INSERT INTO replay_data VALUES (NULL, ?, ?, ?, ?)",
                        {name_of(role), frame, TRY(stored(payload)), chunk});
+}
+
+Result<void> Writer::add(const StateMark& mark) {
+  WireWriter steps;
+  for (int64_t previous = 0; const EventId setter : mark.setters) {
+    steps.number(std::to_underlying(setter) - previous);
+    previous = std::to_underlying(setter);
+  }
+  return database_.run("INSERT OR REPLACE INTO state_marks VALUES (?, ?, ?, ?)",
+                       {mark.after, mark.reason, mark.command_buffer, steps.bytes()});
+}
+
+Result<void> Writer::add_change(ObjectId object, std::optional<EventId> event) {
+  if (event) return database_.run("INSERT OR IGNORE INTO changes VALUES (?, ?, 0)", {object, *event});
+  return database_.run("INSERT OR IGNORE INTO changes SELECT ?, 0, max(id) FROM replay_data", {object});
 }
 
 }  // namespace gpuwhy::capture

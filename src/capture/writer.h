@@ -28,6 +28,10 @@ class Writer {
   Result<void> add(int64_t program, const Shader& shader);
   // Bulk bytes are kept apart from their record, so that equal contents share a chunk.
   Result<void> add(Role role, ByteView payload, ByteView bulk = {}, std::optional<int64_t> frame = std::nullopt);
+  // Replaces another that follows the same event.
+  Result<void> add(const StateMark& mark);
+  // With no event, it is the row of replay data that was added last.
+  Result<void> add_change(ObjectId object, std::optional<EventId> event);
 
   Result<void> finish();
 

@@ -7,5 +7,6 @@ gpuwhy_library(import
     journal_import.cpp
     object_table.cpp
     source_lines.cpp
+    state_index.cpp
     vulkan_events.cpp
   USES gpuwhy_capture gpuwhy_journal gpuwhy_state)

@@ -148,7 +148,9 @@ class Importer {
     const bool binds = decoded.call() == Call::vkBindBufferMemory || decoded.call() == Call::vkBindImageMemory;
     if (binds) TRY(objects_.bind(decoded));
     if (binds || decoded.call() == Call::vkCreateDevice) return writer_.add(Role::setup, payload);
-    return begun_ ? Result<void>{} : writer_.add(Role::initial, payload);
+    if (begun_) return {};
+    TRY(writer_.add(Role::initial, payload));
+    return index_changes(writer_, decoded, std::nullopt);
   }
 
   template <class Record>

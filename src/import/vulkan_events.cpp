@@ -61,7 +61,7 @@ Result<void> VulkanEvents::host_call(CallRef call, ByteView payload) {
   const capture::EventId id = TRY(tree_.add(event, payload));
   if (event.kind == Kind::submit) submits_.push_back(id);
   objects_.destroy(call, id);
-  return {};
+  return index_changes(writer_, call, id);
 }
 
 void VulkanEvents::keep(const record::Recording& recording) {
@@ -85,6 +85,7 @@ Result<void> VulkanEvents::run(ObjectId command_buffer, Execution& execution, in
         "secondary command buffers call each other more than {} deep; check the program with the validation layer",
         deepest_secondary);
   }
+  TRY(state_.enter(command_buffer, depth == 0, tree_.last()));
   Arena arena;
   for (WireReader in(recording->second); !in.at_end(); arena.reset()) {
     const ByteView start = in.rest();
@@ -94,11 +95,13 @@ Result<void> VulkanEvents::run(ObjectId command_buffer, Execution& execution, in
     const capture::EventId before = tree_.last();
     TRY(command(call, payload_.bytes(), execution));
     if (tree_.last() != before) on_command(command_buffer, recording->second.size() - start.size(), tree_.last());
+    TRY(state_.follow(call, tree_.last()));
     const auto* execute = call.as<args::vkCmdExecuteCommands>();
     if (execute == nullptr) continue;
     for (VkCommandBuffer secondary : items(execute->pCommandBuffers, execute->commandBufferCount)) {
       TRY(run(id_in(secondary), execution, depth + 1));
     }
+    TRY(state_.enter(command_buffer, false, tree_.last()));
   }
   return {};
 }

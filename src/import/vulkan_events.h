@@ -2,6 +2,7 @@
 
 #include "import/event_tree.h"
 #include "import/object_table.h"
+#include "import/state_index.h"
 #include "vulkan/state/records.h"
 #include "vulkan/state/writes.h"
 
@@ -44,6 +45,7 @@ class VulkanEvents {
   capture::Writer& writer_;
   ObjectTable& objects_;
   EventTree& tree_;
+  StateIndex state_{writer_};
   std::unordered_map<vulkan::ObjectId, Bytes> recordings_;
   std::vector<capture::EventId> submits_;
   std::map<int64_t, std::vector<capture::Target>> first_targets_;  // by pass
