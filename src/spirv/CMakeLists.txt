@@ -1,5 +1,6 @@
 find_package(SPIRV-Headers REQUIRED)
 find_package(SPIRV-Tools REQUIRED)
+find_package(nlohmann_json 3.11 REQUIRED)
 
 # The library's name depends on whether the distribution built it static or shared.
 if(TARGET SPIRV-Tools-static)
@@ -12,14 +13,20 @@ gpuwhy_library(spirv
   SOURCES
     annotations.cpp
     binary.cpp
+    blocks.cpp
     disassemble.cpp
+    interface.cpp
     reflect.cpp
+    shader.cpp
     sources.cpp
     types.cpp
-  USES gpuwhy_base SPIRV-Headers::SPIRV-Headers ${spirv_tools}
+    variables.cpp
+  USES gpuwhy_base SPIRV-Headers::SPIRV-Headers ${spirv_tools} nlohmann_json::nlohmann_json
   TESTS
     module_test.cpp
-    reflect_fuzz.cpp)
+    reflect_fuzz.cpp
+    shader_test.cpp)
+set_source_files_properties(blocks.cpp shader_test.cpp PROPERTIES COMPILE_OPTIONS -O1)
 target_compile_definitions(gpuwhy_spirv PRIVATE SPV_ENABLE_UTILITY_CODE)
 
 if(GPUWHY_TESTS)
@@ -27,6 +34,9 @@ if(GPUWHY_TESTS)
   gpuwhy_shader(spirv_test resources_core test_shaders/resources.frag -g)
   gpuwhy_shader(spirv_test resources_non_semantic test_shaders/resources.frag -gVS --target-env vulkan1.3)
   gpuwhy_shader(spirv_test resources_stripped test_shaders/resources.frag -g0)
+  gpuwhy_shader(spirv_test accesses_old test_shaders/accesses.comp -g)
+  gpuwhy_shader(spirv_test accesses_new test_shaders/accesses.comp -gVS --target-env vulkan1.3)
+  gpuwhy_shader(spirv_test layouts test_shaders/layouts.comp --target-env vulkan1.3)
   gpuwhy_shader(spirv_test groups_literal test_shaders/groups.comp)
   gpuwhy_shader(spirv_test groups_by_id test_shaders/groups.comp --target-env vulkan1.3)
   gpuwhy_shader(spirv_test groups_specialised test_shaders/groups.comp -DSPECIALISED)

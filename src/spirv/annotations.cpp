@@ -8,6 +8,12 @@ void decorate(Annotation& target, spv::Decoration decoration, uint32_t value) {
     case spv::Decoration::DescriptorSet: target.set = value; break;
     case spv::Decoration::Binding: target.binding = value; break;
     case spv::Decoration::Location: target.location = value; break;
+    case spv::Decoration::Offset: target.offset = value; break;
+    case spv::Decoration::ArrayStride: target.array_stride = value; break;
+    case spv::Decoration::MatrixStride: target.matrix_stride = value; break;
+    case spv::Decoration::SpecId: target.spec_id = value; break;
+    case spv::Decoration::RowMajor: target.row_major = true; break;
+    case spv::Decoration::NonReadable: target.non_readable = true; break;
     case spv::Decoration::BufferBlock: target.buffer_block = true; break;
     case spv::Decoration::NonWritable: target.non_writable = true; break;
     default: break;
@@ -18,6 +24,11 @@ void apply_group(Annotation& target, const Annotation& group) {
   if (group.set) target.set = group.set;
   if (group.binding) target.binding = group.binding;
   if (group.location) target.location = group.location;
+  if (group.offset) target.offset = group.offset;
+  if (group.array_stride) target.array_stride = group.array_stride;
+  if (group.matrix_stride) target.matrix_stride = group.matrix_stride;
+  target.row_major |= group.row_major;
+  target.non_readable |= group.non_readable;
   target.buffer_block |= group.buffer_block;
   target.non_writable |= group.non_writable;
 }

@@ -13,6 +13,12 @@ struct Annotation {
   std::optional<uint32_t> set;
   std::optional<uint32_t> binding;
   std::optional<uint32_t> location;
+  std::optional<uint32_t> offset;
+  std::optional<uint32_t> array_stride;
+  std::optional<uint32_t> matrix_stride;
+  std::optional<uint32_t> spec_id;
+  bool row_major = false;
+  bool non_readable = false;
   bool buffer_block = false;
   bool non_writable = false;
 };
