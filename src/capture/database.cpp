@@ -53,9 +53,12 @@ Result<Database> Database::open(const Path& path, const Path& shown, bool writin
   database.writing_ = writing;
   sqlite3* connection = nullptr;
   const int mode = writing ? SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE : SQLITE_OPEN_READONLY;
+  // A capture is replaced, never changed, so it needs no locks. SQLite's record of them would also outlive a fork, and
+  // hand a worker descriptors that it has closed.
+  const char* without_locks = "unix-none";
   // An absolute path cannot be mistaken for ":memory:" or a URI.
   const int status =
-      sqlite3_open_v2(std::filesystem::absolute(path).c_str(), &connection, mode | SQLITE_OPEN_NOMUTEX, nullptr);
+      sqlite3_open_v2(std::filesystem::absolute(path).c_str(), &connection, mode | SQLITE_OPEN_NOMUTEX, without_locks);
   database.connection_.reset(connection);
   if (status != SQLITE_OK) return database.failure();
   return database;
