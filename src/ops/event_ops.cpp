@@ -6,6 +6,7 @@
 #include "capture/callstacks.h"
 #include "ops/forms.h"
 #include "ops/locate.h"
+#include "ops/pass_pattern.h"
 #include "ops/table.h"
 #include "ops/workspace.h"
 
@@ -19,6 +20,8 @@ constexpr int64_t events_on_each_side = 10;
 Result<EventFilter> filter_in(const Capture& capture, const Args& args) {
   EventFilter filter{.kind = kind_named(args.text("kind").value_or("")), .marker = args.text("marker")};
   if (filter.marker && !TRY(capture.last_marker(*filter.marker))) return no_such_marker(*filter.marker);
+  filter.name = args.text("name");
+  if (const auto pattern = args.text("pass")) filter.passes = TRY(passes_matching(capture, *pattern));
   if (const auto parent = args.integer("children")) {
     const Event event = TRY(capture.event(EventId{*parent}));
     filter.parent = filter.first = event.id;
@@ -147,6 +150,8 @@ Operations event_operations() {
                          .help = "only events of this kind",
                          .choices = {kind_names.begin(), kind_names.end()}},
                         {"marker", Type::text, "GLOB", "only the markers of this name or path, and what they hold"},
+                        {"name", Type::text, "GLOB", "only the calls or markers of this name, such as vkCmdDraw*"},
+                        {"pass", Type::text, "REGEX", "only the passes in whose name or path this regex is found"},
                         {"children", Type::integer, "ID", "only what this marker or pass holds directly"},
                         {"around", Type::integer, "ID", "only the ten events on each side of this one"},
                         {"csv", Type::path, "FILE", "write the list to this file instead"}} +
