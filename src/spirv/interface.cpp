@@ -99,6 +99,7 @@ class Tracer {
     const std::vector<uint64_t> not_ids = other_operands(binary_);
     for (const size_t at : code) {
       if (is_debug_info(all[at])) continue;
+      found_.traces_rays |= all[at].op == Op::OpTraceRayKHR || all[at].op == Op::OpRayQueryInitializeKHR;
       const uint64_t skipped = at < not_ids.size() ? not_ids[at] : 0;
       for (size_t operand = 0; operand < all[at].operands.size(); ++operand) {
         if (operand >= 64 || (skipped >> operand & 1) == 0) use(all[at], operand);

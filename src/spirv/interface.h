@@ -41,6 +41,7 @@ struct Interface {
   std::optional<PushBlock> push_constants;
   std::vector<Varying> inputs;
   Access through_addresses;
+  bool traces_rays = false;
 };
 
 Interface interface_of(const Shader& shader);

@@ -11,3 +11,11 @@ foreach(shader add.comp carry.frag channels.frag flat.frag gather.comp paint.com
   string(REPLACE . _ name ${shader})
   gpuwhy_shader(scenes ${name} shaders/${shader} -g)
 endforeach()
+
+add_executable(bindings bindings.cpp scene.cpp)
+target_link_libraries(bindings PRIVATE kit)
+set_target_properties(bindings PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
+foreach(shader flat.frag rect.vert table.frag)
+  string(REPLACE . _ name ${shader})
+  gpuwhy_shader(bindings ${name} shaders/${shader} -g)
+endforeach()

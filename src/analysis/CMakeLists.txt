@@ -1,0 +1,6 @@
+file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+gpuwhy_library(analysis
+  SOURCES ${sources}
+  USES gpuwhy_capture gpuwhy_spirv gpuwhy_state)
+# Building JSON compiles in half the time like this, and runs no slower.
+target_compile_options(gpuwhy_analysis PRIVATE -O1)
