@@ -6,6 +6,7 @@
 #include "cli/command_line.h"
 #include "cli/reference.h"
 #include "cli/render.h"
+#include "mcp/server.h"
 #include "ops/table.h"
 
 namespace gpuwhy::cli {
@@ -25,6 +26,7 @@ void tell(std::string_view line) {
 }
 
 constexpr auto extras = std::to_array<Extra>({
+    {"mcp", "Serve every command as a tool of the Model Context Protocol, on stdio", mcp::serve},
     {"reference", "", [] { return print(reference()); }},
 });
 
