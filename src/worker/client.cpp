@@ -31,18 +31,20 @@ auto wait_for(Attempt attempt, const Progress& progress, std::string_view reason
   }
 }
 
-Result<std::string> await_answer(const Channel& channel, const Job& job, const Progress& progress) {
+// Nothing if the worker has gone without taking the job, as one does whose last command was interrupted.
+std::optional<Result<std::string>> await_answer(const Channel& channel, const Job& job, const Progress& progress) {
   const double silence = std::clamp(job.hang_seconds, 1.0, longest_silence_seconds);
-  while (true) {
+  for (bool taken = false;; taken = true) {
     auto message = channel.receive(silence);
     if (!message && message.error() == Channel::Lapse::silent) {
       channel.end_listener();
       return fail("the replay worker did not respond for {} s and was ended; run the command again", silence);
     }
+    if (!message && !taken) return std::nullopt;
     if (!message) {
       return fail(
-          "the replay worker was killed before it answered, perhaps as memory ran out; run the command again, with a "
-          "lower --memory if it was");
+          "the replay worker was killed before it answered, by `gpuwhy close` or as memory ran out; run the command "
+          "again");
     }
     if (message->tag == answer) return std::move(message->body);
     if (message->tag == refusal) return std::unexpected(Error{std::move(message->body)});
@@ -56,15 +58,10 @@ Result<std::string> await_answer(const Channel& channel, const Job& job, const P
   }
 }
 
-}  // namespace
-
-Result<std::string> run(const Job& job, const Progress& progress) {
-  const Roster roster = TRY(Roster::open());
+// With the worker's turn taken.
+Result<Channel> send_job(const Job& job, const Roster& roster, Key key, const std::string& identity,
+                         const Progress& progress) {
   const Path file = resolved(job.file);
-  const std::string identity = file_identity(file);
-  const Key key = hash64(text_bytes(file.string() + identity + inherited_identity() + job.variant));
-  wait_for([&] { return roster.try_turn(key); }, progress, "waiting for another command on this capture");
-
   std::optional<Channel> channel = Channel::connect(roster.socket_of(key));
   if (!channel) roster.forget(key);
   const uint64_t needed = std::max(job.needed_bytes, roster.holding_of(key).value_or(Holding{}).needed_bytes);
@@ -81,10 +78,25 @@ Result<std::string> run(const Job& job, const Progress& progress) {
     TRY(start_daemon(roster.socket_of(key), "gpuwhy-worker",
                      [&](const Listener& listener) { serve(listener, key, file, identity, *job.start().release()); }));
     channel = Channel::connect(roster.socket_of(key));
-    if (!channel) return fail("the replay worker ended as it started; run the command again");
+    if (!channel) return fail("the replay worker ended as it started; check the driver with `gpuwhy doctor`");
   }
   send_with_surroundings(*channel, request, std::string(as_text(bytes_of(terms))) + job.request);
-  return await_answer(*channel, job, progress);
+  return *std::move(channel);
+}
+
+}  // namespace
+
+Result<std::string> run(const Job& job, const Progress& progress) {
+  const Roster roster = TRY(Roster::open());
+  const std::string identity = file_identity(job.file);
+  const Key key = hash64(text_bytes(resolved(job.file).string() + identity + inherited_identity() + job.variant));
+  wait_for([&] { return roster.try_turn(key); }, progress, "waiting for another command on this capture");
+  for (int attempt = 0; attempt < 2; ++attempt) {
+    if (auto result = await_answer(TRY(send_job(job, roster, key, identity, progress)), job, progress))
+      return *std::move(result);
+    roster.forget(key);
+  }
+  return fail("the replay worker ended as it started; check the driver with `gpuwhy doctor`");
 }
 
 Result<std::vector<Path>> close(const std::optional<Path>& file) {

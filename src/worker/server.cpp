@@ -85,6 +85,7 @@ void serve(const Listener& listener, Key key, const Path& file, const std::strin
     auto message = client->receive(request_seconds);
     if (!message || message->tag != request || message->body.size() < sizeof(Terms)) continue;
 
+    client->send(working, "");
     bool thrown = false;
     Result<std::string> result = run_watched(*client, *std::move(message), service, thrown);
     const bool changed = file_identity(file) != identity;

@@ -168,5 +168,6 @@ def test_interrupting_a_command_ends_its_work(steps):
     process, worker = start_endless_replay(steps)
     process.send_signal(signal.SIGTERM)
     process.communicate(timeout=120)
-    wait_until(lambda: worker not in workers())
+    # At once, while the old worker may still be listening.
     assert steps.pixel(4, 4) == CLEARED
+    assert worker not in workers()

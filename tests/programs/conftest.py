@@ -1,16 +1,25 @@
 import os
 import shutil
+import subprocess
 from collections.abc import Iterator
 
 import displays
 import pytest
-from programs import INSTALL, PROGRAMS, Program
+from programs import GPUWHY, INSTALL, PROGRAMS, Program
 
 
 def require(installed: bool, message: str) -> None:
     """CI installs every program itself, so there a missing one is a fault and not a reason to skip."""
     if not installed:
         (pytest.fail if os.environ.get("CI") else pytest.skip)(message)
+
+
+@pytest.fixture(scope="session", autouse=True)
+def own_workers(tmp_path_factory: pytest.TempPathFactory) -> Iterator[None]:
+    """Keeps the tests' workers apart from the user's, and ends them."""
+    os.environ["TMPDIR"] = str(tmp_path_factory.mktemp("workers"))
+    yield
+    subprocess.run([GPUWHY, "close"], check=True, capture_output=True)
 
 
 @pytest.fixture(scope="session")
