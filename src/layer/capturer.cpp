@@ -1,8 +1,10 @@
 #include "layer/capturer.h"
 
 #include "layer/session.h"
+#include "layer/shared_timelines.h"
 #include "layer/snapshot.h"
 #include "vulkan/state/aliases.h"
+#include "vulkan/state/bind_filter.h"
 #include "vulkan/state/builds.h"
 
 namespace gpuwhy::layer {
@@ -60,7 +62,9 @@ void Capturer::execute(const std::vector<SubmittedBatch>& batches) {
   host_memory_.journal_changes();
   bool runs_shaders = false;
   for (const SubmittedBatch& batch : batches) {
+    BindFilter binds(device_.graph);
     device_.follow(batch, [&](CallRef call, const Execution& execution) {
+      binds.drop_repeats(call);
       report_writes(call, device_.graph, execution, *this);
       displace_aliases(call, device_.graph, execution);
       note_private_bytes(call);
@@ -142,6 +146,11 @@ void Capturer::submitted(Queue& queue) {
 }
 
 void Capturer::settle() {
+  if (!error_ && !shared_signals_arrive(device_, std::chrono::seconds(20))) {
+    expect(
+        fail("a submit waits on a shared semaphore that is signalled only after it returns, and capturing waits for "
+             "each submit; make the program give that signal first"));
+  }
   std::erase_if(running_, [&](const auto& entry) {
     const auto& [queue, fence] = entry;
     if (error_ || device_.order.holds(*queue)) return false;

@@ -30,7 +30,10 @@ uint64_t count_changes() {
 std::map<uint64_t, std::string> mapped_files() {
   std::string text;
   const Result<File> maps = File::open("/proc/self/maps");
-  for (Bytes chunk(64 << 10); const size_t size = maps ? maps->read_at(text.size(), chunk).value_or(0) : 0;) {
+  Bytes chunk(64 << 10);
+  while (maps) {
+    const size_t size = maps->read_at(text.size(), chunk).value_or(0);
+    if (size == 0) { break; }
     text += as_text(ByteView(chunk).first(size));
   }
   std::map<uint64_t, std::string> files;

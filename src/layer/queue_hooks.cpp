@@ -159,7 +159,7 @@ void share_semaphore(Device& device, CallRef call) {
                               ? exported->pGetFdInfo->semaphore
                               : call.get<args::vkImportSemaphoreFdKHR>().pImportSemaphoreFdInfo->semaphore;
   const std::scoped_lock lock(device.mutex);
-  device.order.forget(device.id_of(VK_OBJECT_TYPE_SEMAPHORE, semaphore));
+  device.order.share(device.id_of(VK_OBJECT_TYPE_SEMAPHORE, semaphore));
 }
 
 // Every function of a queue has it as its first argument.

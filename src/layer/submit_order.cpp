@@ -30,6 +30,10 @@ std::vector<SubmittedBatch> SubmitOrder::take_runnable() {
       stuck.push_back(next->queue);
     } else {
       for (const TimelineValue& signalled : next->signals) signal(signalled);
+      for (const TimelineValue& wait : next->waits) {
+        const auto shared = awaited_shared_.find(wait.semaphore);
+        if (shared != awaited_shared_.end()) shared->second = std::max(shared->second, wait.value);
+      }
       runnable.push_back(std::move(*next));
       held_.erase(next);
       // Its signals may free a batch that was passed over.

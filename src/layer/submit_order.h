@@ -33,8 +33,14 @@ struct SubmittedBatch {
 class SubmitOrder {
  public:
   void add_timeline(vulkan::ObjectId semaphore, uint64_t value) { reached_[semaphore] = value; }
-  // Also for one that another process may signal, about which nothing can be known.
-  void forget(vulkan::ObjectId semaphore) { reached_.erase(semaphore); }
+  // Another process may signal it from now on, so a wait for it holds nothing here.
+  void share(vulkan::ObjectId semaphore) {
+    if (reached_.erase(semaphore) > 0) awaited_shared_[semaphore] = 0;
+  }
+  void forget(vulkan::ObjectId semaphore) {
+    reached_.erase(semaphore);
+    awaited_shared_.erase(semaphore);
+  }
 
   void add(SubmittedBatch batch) { held_.push_back(std::move(batch)); }
   void signal(TimelineValue signalled);
@@ -44,11 +50,14 @@ class SubmitOrder {
 
   [[nodiscard]] bool holds_any() const { return !held_.empty(); }
   [[nodiscard]] bool holds(const Queue& queue) const;
+  // The highest value of each shared timeline that a runnable batch waits for.
+  [[nodiscard]] const std::unordered_map<vulkan::ObjectId, uint64_t>& awaited_shared() const { return awaited_shared_; }
 
  private:
   [[nodiscard]] bool can_run(const SubmittedBatch& batch) const;
 
   std::unordered_map<vulkan::ObjectId, uint64_t> reached_;  // what each timeline will reach without more help
+  std::unordered_map<vulkan::ObjectId, uint64_t> awaited_shared_;
   std::list<SubmittedBatch> held_;
 };
 

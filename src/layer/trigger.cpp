@@ -5,6 +5,7 @@
 #include "layer/callstacks.h"
 #include "layer/capturer.h"
 #include "layer/session.h"
+#include "layer/shared_timelines.h"
 
 namespace gpuwhy::layer {
 namespace {
@@ -27,7 +28,7 @@ Result<bool> try_to_begin(Device& device, const Span& span) {
   }
   const std::scoped_lock lock(device.mutex);
   if (device.capturer) return true;
-  if (device.order.holds_any()) return false;
+  if (device.order.holds_any() || !shared_signals_arrive(device, std::chrono::milliseconds(200))) return false;
   TRY(vulkan::check(device.next.vkDeviceWaitIdle(device.gpu.device), "waiting for the program's work"));
   device.progress.span = span;
   device.capturer = TRY(Capturer::begin(device, span.first));
