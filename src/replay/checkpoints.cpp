@@ -84,8 +84,8 @@ Result<void> Checkpoints::save(Position position, Player::Paused paused, double 
   const auto next = all_.upper_bound(position);
   Checkpoint checkpoint{position, std::move(paused), seconds};
   for (const auto& [image, first] : first_layouts_) {
-    if (image->layouts != *first || std::ranges::contains(image->discarded, true))
-      checkpoint.images[image] = {image->layouts, image->discarded};
+    if (image->layouts != *first || image->displaced || std::ranges::contains(image->discarded, true))
+      checkpoint.images[image] = {image->layouts, image->discarded, image->displaced};
   }
   for (size_t part = 0; part < survey_.parts.size(); ++part) {
     std::shared_ptr<const PartCopy> copy = shared_copy(part, position, next);
@@ -120,6 +120,7 @@ void Checkpoints::restore(const Checkpoint& checkpoint, Position from) {
       batch_.transition(*image, layouts);
       image->layouts = layouts;
     }
+    image->displaced = !as_first && changed->second.displaced;
     if (as_first) image->discarded.assign(layouts.size(), false);
     if (!as_first) image->discarded = changed->second.discarded;
   }

@@ -12,6 +12,7 @@ struct Checkpoint {
   struct ImageState {
     std::vector<VkImageLayout> layouts;
     std::vector<bool> discarded;
+    bool displaced = false;
   };
 
   Position position = 0;

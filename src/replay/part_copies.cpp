@@ -62,9 +62,9 @@ void copy_layers(Batch& batch, const Part& part, VkImage twin, bool back) {
 
 bool holds_nothing(const Part& part) {
   const Image& image = *part.image;
-  return std::ranges::all_of(image.subresources(part.layers), [&](const Subresource& at) {
-    return image.layout(at) == VK_IMAGE_LAYOUT_UNDEFINED || image.discarded[image.index_of(at)];
-  });
+  return image.displaced || std::ranges::all_of(image.subresources(part.layers), [&](const Subresource& at) {
+           return image.layout(at) == VK_IMAGE_LAYOUT_UNDEFINED || image.discarded[image.index_of(at)];
+         });
 }
 
 }  // namespace

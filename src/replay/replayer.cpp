@@ -71,7 +71,8 @@ Result<void> Replayer::restart(uint32_t pattern) {
   for (const auto& [id, layouts] : setup_->first_layouts) {
     Image& one = *TRY(image(id));
     std::ranges::fill(one.layouts, VK_IMAGE_LAYOUT_UNDEFINED);
-    one.set_discarded(one.whole(), setup_->displaced_at_first.contains(id));
+    one.displaced = setup_->displaced_at_first.contains(id);
+    one.set_discarded(one.whole(), one.displaced);
     std::vector<VkImageLayout> ready = layouts;
     std::ranges::replace_if(
         ready, [](VkImageLayout layout) { return layout != VK_IMAGE_LAYOUT_UNDEFINED; }, VK_IMAGE_LAYOUT_GENERAL);
@@ -134,9 +135,17 @@ Result<void> Replayer::step(const capture::Step& step, bool to_cut) {
   }
   if (record::type_of(step.payload) == Type::host_texels) {
     const auto texels = TRY(record::read<record::HostTexels>(step.payload));
-    return transfer_->write(*TRY(image(texels.image)), texels.box, texels.bytes);
+    Image& written = *TRY(image(texels.image));
+    written.set_discarded(range_of(texels.box.subresource), false);
+    return transfer_->write(written, texels.box, texels.bytes);
   }
   const auto write = TRY(record::read<record::HostWrite>(step.payload));
+  if (!write.runs.empty() && !write.found) {
+    const ByteRange range{write.runs.front().offset, write.runs.back().offset + write.runs.back().bytes.size()};
+    for (Image* written : setup_->graph.images_over(setup_->origin_of(write.memory), range)) {
+      if (!written->is_tiled()) written->set_discarded(written->whole(), false);
+    }
+  }
   return placement_->write(*transfer_, write.memory, write.runs);
 }
 

@@ -32,12 +32,13 @@ Result<std::unique_ptr<Seeker>> Seeker::create(Replayer& replayer) {
   TRY(replayer.restart());
   replayer.playing_ = true;
   Setup& setup = *replayer.setup_;
-  Survey survey =
-      TRY(Survey::take(replayer.capture(), setup, *replayer.placement_, replayer.objects_->initial_updates()));
+  Survey survey = TRY(Survey::take(replayer.capture(), setup, *replayer.placement_,
+                                   replayer.objects_->initial_updates(), replayer.progress_));
   for (const auto& [id, layouts] : setup.first_layouts) {
     Image& image = *TRY(replayer.image(id));
     image.layouts = layouts;
-    image.set_discarded(image.whole(), setup.displaced_at_first.contains(id));
+    image.displaced = setup.displaced_at_first.contains(id);
+    image.set_discarded(image.whole(), image.displaced);
   }
   replayer.go_on_from(EventId{0}, {.earlier_queries = setup.query_results});
   replayer.playing_ = false;

@@ -2,8 +2,8 @@
 
 #include <unordered_set>
 
-#include "base/hash.h"
 #include "replay/pass_pieces.h"
+#include "vulkan/state/bind_filter.h"
 #include "vulkan/state/writes.h"
 
 namespace gpuwhy::replay {
@@ -39,7 +39,8 @@ uint64_t layer_bytes(const Image& image) {
 
 class Surveyor : private WriteListener {
  public:
-  Surveyor(Setup& setup, const Placement& placement) : setup_(setup), placement_(placement), execution_(setup.graph) {}
+  Surveyor(Setup& setup, const Placement& placement)
+      : setup_(setup), placement_(placement), execution_(setup.graph), binds_(setup.graph) {}
 
   Result<void> initial(ByteView call) { return host_call(call); }
 
@@ -116,12 +117,10 @@ class Surveyor : private WriteListener {
     if (setup_.graph.uses_addresses() && !runs_shaders_ && (is_draw(*kind) || is_dispatch(*kind))) addresses_written();
     if (!is_of_interest(*kind)) return {};
     const std::string_view name = schema::info(*kind).arguments.name;
-    if (name.starts_with("vkCmdBind") || name.starts_with("vkCmdPush")) {
-      if (!binds_.insert(hash64(bytes)).second) return {};
-      until_ = &until_batch_ends_;
-    }
+    if (name.starts_with("vkCmdBind") || name.starts_with("vkCmdPush")) until_ = &until_batch_ends_;
     arena_.reset();
     const CallRef call = TRY(decode(bytes, arena_));
+    binds_.drop_repeats(call);
     follow_pass(call);
     follow_scopes(call);
     follow_barriers(call);
@@ -213,7 +212,8 @@ class Surveyor : private WriteListener {
     end_pass();
     execution_.end_storing_everything();
     end(until_batch_ends_);
-    binds_ = {};
+    binds_.next_batch();
+    bound_for_writing_ = {};
     runs_shaders_ = false;
   }
 
@@ -253,6 +253,10 @@ class Surveyor : private WriteListener {
   }
 
   void buffer_written(Buffer& buffer, ByteRange range) override {
+    if (until_ == &until_batch_ends_) {
+      if (bound_for_writing_[buffer.id].gaps(range).empty()) return;
+      bound_for_writing_[buffer.id].add(range);
+    }
     if (const std::optional<Placement::Span> span = placement_.span_of(buffer, range)) written(*span);
   }
 
@@ -267,6 +271,7 @@ class Surveyor : private WriteListener {
   Setup& setup_;
   const Placement& placement_;
   Execution execution_;
+  BindFilter binds_;
   Survey survey_;
   Arena arena_;
 
@@ -274,7 +279,7 @@ class Surveyor : private WriteListener {
   std::optional<int64_t> batch_;
   bool in_pass_ = false;
   bool runs_shaders_ = false;
-  std::unordered_set<uint64_t> binds_;  // of this batch, by hash
+  std::unordered_map<ObjectId, RangeSet> bound_for_writing_;  // in this batch, by buffer
   std::optional<std::vector<Buffer*>> addressed_;
 
   std::map<std::pair<const void*, uint64_t>, size_t> indices_;
@@ -298,11 +303,14 @@ bool Part::may_differ(Position a, Position b) const {
 }
 
 Result<Survey> Survey::take(const capture::Capture& capture, Setup& setup, const Placement& placement,
-                            const std::unordered_map<ObjectId, Bytes>& initial_updates) {
+                            const std::unordered_map<ObjectId, Bytes>& initial_updates,
+                            const std::function<void(std::string_view)>& progress) {
   Surveyor surveyor(setup, placement);
   for (const auto& [set, call] : initial_updates) TRY(surveyor.initial(call));
-  TRY(capture.each_step(capture::EventId{1}, capture::EventId{INT64_MAX - 1},
-                        [&](const capture::Step& step) { return surveyor.step(step); }));
+  TRY(capture.each_step(capture::EventId{1}, capture::EventId{INT64_MAX - 1}, [&](const capture::Step& step) {
+    if (std::to_underlying(step.id) % 1024 == 0) progress("");
+    return surveyor.step(step);
+  }));
   return surveyor.finish(initial_updates);
 }
 

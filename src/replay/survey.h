@@ -38,7 +38,8 @@ struct SurveyedPass {
 struct Survey {
   // Follows the events in the graph of `setup`, and leaves its layouts as at their end.
   static Result<Survey> take(const capture::Capture& capture, Setup& setup, const Placement& placement,
-                             const std::unordered_map<vulkan::ObjectId, Bytes>& initial_updates);
+                             const std::unordered_map<vulkan::ObjectId, Bytes>& initial_updates,
+                             const std::function<void(std::string_view)>& progress);
 
   // The pass that stopping here would cut short, or null.
   [[nodiscard]] const SurveyedPass* pass_cut_at(Position position) const;
