@@ -9,4 +9,5 @@ gpuwhy_library(import
     source_lines.cpp
     state_index.cpp
     vulkan_events.cpp
-  USES gpuwhy_capture gpuwhy_journal gpuwhy_state)
+  USES gpuwhy_capture gpuwhy_journal gpuwhy_state
+  TESTS journal_fuzz.cpp journal_import_test.cpp)
