@@ -171,6 +171,12 @@ class Connection {
       const std::string_view name = name_of(static_cast<capture::Kind>(sqlite3_value_int(values[0])));
       sqlite3_result_text(context, name.data(), static_cast<int>(name.size()), SQLITE_STATIC);
     };
+    // Only some builds of SQLite have it, and theirs must match the whole text, which nobody expects.
+    const auto no_regexp = [](sqlite3_context* context, int, sqlite3_value**) {
+      sqlite3_result_error(context, "there is no REGEXP, but there are GLOB and LIKE", -1);
+    };
+    for (const int encoding : {SQLITE_UTF8, SQLITE_UTF16LE, SQLITE_UTF16BE})
+      sqlite3_create_function(connection_.get(), "regexp", 2, encoding, nullptr, no_regexp, nullptr, nullptr);
     return add("gpuwhy_kind", kind) && add("gpuwhy_arguments", describe<capture::EventId>) &&
            add("gpuwhy_description", describe<capture::ObjectId>);
   }

@@ -23,8 +23,8 @@ std::unexpected<Error> read_failure(const Path& path, int error_number) {
 
 std::unexpected<Error> write_failure(const Path& path, int error_number) {
   if (error_number == ENOSPC || error_number == EDQUOT || error_number == EFBIG) {
-    return fail("cannot write {}: the disk is full ({}); free some space or choose another place with -o",
-                path.string(), reason(error_number));
+    return fail("cannot write {}: the disk is full ({}); free some space, or write it elsewhere", path.string(),
+                reason(error_number));
   }
   return fail("cannot write {}: {}; choose a folder that exists and that you may write to", path.string(),
               reason(error_number));

@@ -2,6 +2,7 @@
 
 namespace gpuwhy::cli {
 
+// NOLINTNEXTLINE(performance-unnecessary-value-param): renderers change it
 void render(std::string_view verb, Json answer, Text& out) {
   for (const auto group : {analysis_renderers, capture_renderers, replay_renderers}) {
     if (const Renderers renderers = group(); renderers.contains(verb)) return renderers.at(verb)(answer, out);

@@ -20,7 +20,7 @@ constexpr auto prefixes = std::to_array<std::string_view>(
 // As plain(), with short enumerators, and brackets around what is nested.
 std::string brief(const Json& value, bool nested = false) {
   if (value.is_string()) {
-    const std::string text = plain(value);
+    std::string text = plain(value);
     const auto* prefix = std::ranges::find_if(prefixes, [&](std::string_view one) { return text.starts_with(one); });
     if (prefix == prefixes.end()) return text;
     return text.substr(prefix->size(), text.size() - prefix->size() - (text.ends_with("_BIT") ? 4 : 0));

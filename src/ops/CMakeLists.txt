@@ -1,6 +1,6 @@
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)
 gpuwhy_library(ops
   SOURCES ${sources}
-  USES gpuwhy_image_files gpuwhy_import gpuwhy_launch gpuwhy_replay gpuwhy_spirv gpuwhy_worker $<TARGET_NAME_IF_EXISTS:gpuwhy_analysis>)
+  USES gpuwhy_analysis gpuwhy_image_files gpuwhy_import gpuwhy_launch gpuwhy_replay gpuwhy_spirv gpuwhy_worker)
 # Building JSON compiles in half the time like this, and runs no slower.
 target_compile_options(gpuwhy_ops PRIVATE -O1)

@@ -39,7 +39,9 @@ Result<Answer> read_buffer(const Request& request) {
   const capture::Capture& capture = request.workspace->capture();
   const capture::Object buffer = TRY(find_object(capture, args.text("resource").value_or(""), {"buffer"}));
   const std::optional<capture::Event> named = TRY(find_event(capture, args));
-  const capture::EventId event = named ? named->id : TRY(capture.last_event());
+  const capture::EventId event = named               ? named->id
+                                 : args.has("frame") ? TRY(find_frame(capture, args)).last_event
+                                                     : TRY(capture.last_event());
   TRY(check_exists(buffer, event));
 
   const Element& element = *std::ranges::find(elements, args.text("as").value_or("u32"), &Element::name);
@@ -83,7 +85,8 @@ Operations buffer_operations() {
                          .value = "TYPE",
                          .help = "the type of the values (default: u32)",
                          .choices = {names.begin(), names.end()}},
-                        {"count", Type::integer, "N", "how many values; the same as --limit"}} +
+                        {"count", Type::integer, "N", "how many values; the same as --limit"},
+                        {"frame", Type::integer, "N", "at the end of this frame, by the program's count"}} +
                  page_params() + where_params(),
        .handler = read_buffer},
   };

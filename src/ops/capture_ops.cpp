@@ -56,7 +56,7 @@ Result<std::optional<Path>> keep_partial(const launch::CaptureRun& run, const im
   // A capture begins as the frame before it ends, so a program that then quits in good order leaves an empty one.
   Json summary = TRY(summary_of(TRY(capture::Capture::open(job.output))));
   if (run.ended_cleanly && summary["counts"]["submits"] == 0) return std::nullopt;
-  const Path place = place_for_partial(job.shown);
+  Path place = place_for_partial(job.shown);
   TRY(replace_file(job.output, place));
   return place;
 }
@@ -177,11 +177,10 @@ Operations capture_operations() {
        .handler = trigger},
       {.name = "info",
        .summary = "Summarise a capture: device, counts, memory, and what it lacks",
-       .returns =
-           "`file`, `bytes`, `format_version`, `api`, `program`, `command[]`, `device`, `first_frame` or "
-           "`first_submit`, `counts` "
-           "(`events`, `draws`, `dispatches`, `passes`, `frames`, ...), `memory`, `device_addresses`, "
-           "`callstacks`, `hidden_extensions[]`, `complete` (false if the program ended during the capture), `lacks[]`",
+       .returns = "`file`, `bytes`, `format_version`, `api`, `program`, `command[]`, `device`, `first_frame` or "
+                  "`first_submit`, `counts` (`events`, `draws`, `dispatches`, `passes`, `frames`, ...), `memory`, "
+                  "`device_addresses`, `callstacks`, `hidden_extensions[]`, `complete` (false if the program ended "
+                  "during the capture), `lacks[]`",
        .needs = Needs::capture,
        .handler = info},
   };

@@ -68,8 +68,7 @@ Operations doctor_operations() {
        .summary = "Say which loader, drivers and layers were found, and what to do about what is missing",
        .details = "The exit status is 1 if capturing or replaying cannot work.",
        .returns = "`ready`, `loader`, `program_loader`, `driver_source`, `drivers[]`, `devices[]`, `layer`, "
-                  "`validation`, `displays`, "
-                  "`problems[]` (`blocking`, `cause`, `fix`)",
+                  "`validation`, `displays`, `problems[]` (`blocking`, `cause`, `fix`)",
        .handler = doctor},
   };
 }

@@ -17,10 +17,20 @@ using namespace capture;
 
 constexpr int64_t events_on_each_side = 10;
 
+// Also takes a command as WebGPU spells it, such as drawIndexed.
+Result<std::string> name_in_capture(const Capture& capture, const std::string& typed) {
+  std::string command = "vkCmd" + typed;
+  command[5] = static_cast<char>(std::toupper(static_cast<unsigned char>(command[5])));
+  for (const std::string& name : {typed, command}) {
+    if (TRY(capture.events({.name = name}, {.limit = 0})).total > 0) return name;
+  }
+  return fail("no event is named `{}`; give a name such as vkCmdDraw, or a glob such as '*Draw*'", typed);
+}
+
 Result<EventFilter> filter_in(const Capture& capture, const Args& args) {
   EventFilter filter{.kind = kind_named(args.text("kind").value_or("")), .marker = args.text("marker")};
   if (filter.marker && !TRY(capture.last_marker(*filter.marker))) return no_such_marker(*filter.marker);
-  filter.name = args.text("name");
+  if (const auto name = args.text("name")) filter.name = TRY(name_in_capture(capture, *name));
   if (const auto pattern = args.text("pass")) filter.passes = TRY(passes_matching(capture, *pattern));
   if (const auto parent = args.integer("children")) {
     const Event event = TRY(capture.event(EventId{*parent}));
@@ -72,6 +82,9 @@ Result<Answer> events(const Request& request) {
   const Capture& capture = request.workspace->capture();
   const Listing<Event> found = TRY(capture.events(TRY(filter_in(capture, request.args)), page_in(request.args)));
   if (const auto path = request.args.text("csv")) {
+    std::error_code ignored;
+    if (std::filesystem::equivalent(*path, capture.path(), ignored))
+      return fail("--csv would overwrite the capture itself; name another file");
     TRY(write_csv(*path, found.items));
     return Answer{{{"file", *path}, {"rows", found.items.size()}, {"total", found.total}}};
   }
@@ -169,8 +182,7 @@ Operations event_operations() {
        .summary = "List the render passes and the runs of dispatches",
        .details = "A pass takes the name of its marker, or else of its target.",
        .returns = "`passes[]` with `name`, `path`, `type`, `first_event`, `last_event`, `last_draw`, `draws`, `width`, "
-                  "`height`, "
-                  "`targets[]`, `gpu_ms` (null where the file holds no times); `total`",
+                  "`height`, `targets[]`, `gpu_ms` (null where the file holds no times); `total`",
        .needs = Needs::capture,
        .params = page_params(),
        .handler = passes},

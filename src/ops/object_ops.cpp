@@ -131,9 +131,8 @@ Operations object_operations() {
   return {
       {.name = "objects",
        .summary = "List the objects",
-       .returns =
-           "`objects[]` with `id`, `type`, `name`, `created` and `destroyed` (events; null if outside the capture, and "
-           "`destroyed` 0 if before it), `properties`; `total`",
+       .returns = "`objects[]` with `id`, `type`, `name`, `created` and `destroyed` (events; null if outside the "
+                  "capture, and `destroyed` 0 if before it), `properties`; `total`",
        .needs = Needs::capture,
        .params = Params{{"type", Type::text, "TYPE", "only this type, such as image, buffer or pipeline"},
                         {"name", Type::text, "GLOB", "only those of this name"}} +
@@ -147,12 +146,11 @@ Operations object_operations() {
        .handler = object},
       {.name = "shader",
        .summary = "Show the source or disassembly of a draw's, a dispatch's or an object's shaders",
-       .details =
-           "The source is there if the program's compiler kept it, as `glslang -g` and `dxc -Zi` do. With no object or "
-           "event, the last draw or dispatch is shown.",
-       .returns = "`event`; `shaders[]` with `stage`, `entry_point`, `object`, `language`, `workgroup_size`, "
-                  "`inputs[]`, `outputs[]`, "
-                  "`bindings[]`, `push_constants`, `sources[]` (`name`, `text`), `disassembly`",
+       .details = "The source is there if the program's compiler kept it, as `glslang -g` and `dxc -Zi` do. With no "
+                  "object or event, the last draw or dispatch is shown.",
+       .returns =
+           "`event`; `shaders[]` with `stage`, `entry_point`, `object`, `language`, `workgroup_size`, `inputs[]`, "
+           "`outputs[]`, `bindings[]`, `push_constants`, `sources[]` (`name`, `text`), `disassembly`",
        .needs = Needs::capture,
        .params = Params{{"id", Type::text, "ID|NAME", "a shader module, pipeline or shader object", true}} +
                  where_params() +

@@ -1,6 +1,7 @@
 #include "ops/operation.h"
 
 #include <algorithm>
+#include <ranges>
 
 #include "base/text.h"
 
@@ -20,7 +21,7 @@ std::string as_typed(const Json& value) {
 Result<Json> check_text(const Param& param, const Json& value) {
   if (!value.is_string() && !value.is_number())
     return fail("{} takes text, not {}; see --help", param.spelling(), as_typed(value));
-  const std::string text = as_typed(value);
+  std::string text = as_typed(value);
   if (param.type == Type::path && text.empty()) return fail("{} is empty; give a path", param.spelling());
   if (param.choices.empty()) return text;
   if (std::ranges::contains(param.choices, lower_case(text))) return lower_case(text);
@@ -68,7 +69,9 @@ Result<Args> Args::check(const Params& params, const Json& given) {
   Args args;
   for (const auto& [name, value] : given.items()) {
     const auto param = std::ranges::find(params, name, &Param::name);
-    if (param == params.end()) return fail("there is no parameter `{}`; see --help", name);
+    if (param == params.end())
+      return fail("there is no parameter `{}`; give any of: {}", name,
+                  joined(params | std::views::transform(&Param::name), ", "));
     if (value.is_null() || (param->type == Type::flag && value == false) || value == Json::array()) continue;
     args.values_[name] = TRY(check_value(*param, value));
   }

@@ -13,7 +13,8 @@ constexpr size_t longest_name = 1024;
 
 Result<std::vector<int64_t>> passes_matching(const capture::Capture& capture, const std::string& pattern) try {
   if (pattern.size() > longest_pattern) return fail("--pass is longer than {} bytes; shorten it", longest_pattern);
-  const std::regex expression(pattern, std::regex::nosubs);
+  // Without the last flag, a pattern of a few letters can backtrack for years.
+  const std::regex expression(pattern, std::regex::nosubs | std::regex_constants::__polynomial);
   const auto matches = [&](const std::string& name) {
     return std::regex_search(name.substr(0, longest_name), expression);
   };

@@ -162,9 +162,8 @@ Operations picture_operations() {
       {.name = "image",
        .summary = "Write a target or a texture, as it is after an event, to a PNG or an EXR",
        .details = "With no event, this is the frame's final image: what was presented, else the last draw's target. An "
-                  "event may be "
-                  "in the middle of a pass. A PNG has 8 bits a channel and no gamma curve applied; an EXR has the "
-                  "exact values.",
+                  "event may be in the middle of a pass. A PNG has 8 bits a channel and no gamma curve applied; an EXR "
+                  "has the exact values.",
        .returns = "`file`, `width`, `height`, `range`, and the keys of `pixel` from `event` on",
        .needs = Needs::device,
        .params =
@@ -183,9 +182,9 @@ Operations picture_operations() {
        .summary = "Read one pixel of a target or a texture after an event",
        .details =
            "Normalised formats give 0 to 1, and sRGB formats the stored value. Depth and stencil are the first number.",
-       .returns = "`pixel`, `value` (four numbers), `linear` (for sRGB), `event`, `path`, `resource`, `format`, "
-                  "`aspect`, `mip`, `layer`, "
-                  "`sample`, `undefined` (the program had discarded the contents, or never written them)",
+       .returns =
+           "`pixel`, `value` (four numbers), `linear` (for sRGB), `event`, `path`, `resource`, `format`, `aspect`, "
+           "`mip`, `layer`, `sample`, `undefined` (the program had discarded the contents, or never written them)",
        .needs = Needs::device,
        .params = Params{{"at", Type::text, "X,Y", "a pixel, from the top left", true, true}} + choice,
        .handler = read_pixel},

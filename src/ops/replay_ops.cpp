@@ -75,15 +75,11 @@ Operations replay_operations() {
        .summary = "Replay a capture, and check it against what the program produced",
        .details =
            "Verifying compares each frame's picture pixel by pixel, and all else that the frames wrote by hashes of 4 "
-           "KiB "
-           "blocks. What the program left undefined, and what varies between two replays, is reported apart. The exit "
-           "status is 1 if anything else differs, if a picture varies, or if validation finds an error.",
-       .returns =
-           "`device`, `events`, `loops`, `wall_ms`; with `--verify`: `verified`, `complete`, `compared`, `pixels`, "
-           "`mismatches[]` (`resource`, "
-           "`frame`, `unit`, `different`, `unstable`, `undefined`, `first_pixel`); with `--validate`: "
-           "`validation[]` (`id`, "
-           "`severity`, `count`, `text`)",
+           "KiB blocks. What the program left undefined, and what varies between two replays, is reported apart. The "
+           "exit status is 1 if anything else differs, if a picture varies, or if validation finds an error.",
+       .returns = "`device`, `events`, `loops`, `wall_ms`; with `--verify`: `verified`, `complete`, `compared`, "
+                  "`pixels`, `mismatches[]` (`resource`, `frame`, `unit`, `different`, `unstable`, `undefined`, "
+                  "`first_pixel`); with `--validate`: `validation[]` (`id`, `severity`, `count`, `text`)",
        .needs = Needs::device,
        .params = {{"verify", Type::flag, "", "compare with what the program produced"},
                   {.name = "loop", .type = Type::integer, .value = "N", .help = "replay this many times", .least = 1},

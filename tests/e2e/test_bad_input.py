@@ -59,6 +59,9 @@ def test_output_in_a_missing_folder(tmp_path):
         (["event", "first"], "whole number"),
         (["events", "--marker", "Nowhere"], "Nowhere"),
         (["events", "--kind", "drawing"], "dispatch"),
+        (["events", "--name", "Nothing"], "vkCmdDraw"),
+        (["events", "--pass", "(.*)*(.*)*(.*)*(.*)*(.*)*!"], "no pass matches"),
+        (["sql", "SELECT * FROM passes WHERE name REGEXP 'O'"], "GLOB"),
         (["object", "Nothing"], "Nothing"),
         (["objects", "--type", "teapot"], "image_view"),
         (["pixel", "0,0", "--event", 99999], "no event 99999"),
@@ -79,6 +82,12 @@ def test_output_in_a_missing_folder(tmp_path):
 )
 def test_question_about_what_is_not_there(captured, words, cause):
     assert cause in refusal(words[0], captured("steps").path, *words[1:])
+
+
+def test_list_is_not_written_over_its_capture(captured, tmp_path):
+    path = shutil.copy(captured("steps").path, tmp_path)
+    assert "the capture itself" in refusal("events", path, "--csv", path)
+    assert "Back" in gpuwhy("events", path).stdout
 
 
 def test_unknown_command():

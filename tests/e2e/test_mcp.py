@@ -80,7 +80,7 @@ def test_the_tools_of_webgpu_inspector(source):
 
     async def talk(session):
         assert (await ask(session, "get_capture_summary"))["counts"]["draws"] == 3
-        draws = await ask(session, "get_commands", method="vkCmdDraw", passLabel=r"^Accum\w+$")
+        draws = await ask(session, "get_commands", method="draw", passLabel=r"^Accum\w+$")
         assert [draw["path"] for draw in draws["events"]] == ["Accumulate/Red", "Accumulate/Green"]
         state = await ask(session, "get_draw_state", commandIndex=draws["events"][1]["id"])
         assert state == capture.ask("state", marker="Green") | {"captureId": "cap-1"}

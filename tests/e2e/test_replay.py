@@ -54,6 +54,11 @@ def test_several_frames(captured):
     assert [capture.pixel(8, 8, event=draw) for draw in greens] == [color(8, 6, 0), color(10, 10, 0), color(12, 15, 0)]
 
 
+def test_buffer_at_the_end_of_each_frame(captured):
+    capture = captured("steps", first=2, count=2)
+    assert [capture.buffer("Frame number", frame=frame, count=1) for frame in (2, 3)] == [[2], [3]]
+
+
 def test_several_submits(captured):
     capture = captured("compute", first=2, count=3)
     assert_verified(capture)
