@@ -38,7 +38,7 @@ struct Needs {
   const char* program = "";
   bool present = false;
   std::vector<const char*> optional_extensions;  // of the device; see Gpu::has
-  uint32_t minor_version = 3;  // of Vulkan 1: 2 or 3
+  uint32_t minor_version = 3;                    // of Vulkan 1: 2 or 3
 };
 
 class Gpu {

@@ -22,8 +22,8 @@ HERE = Path(__file__).parent
 NEVER = ("--frame", str(10**12))
 MIB = 1 << 20
 ROUNDS = 3
-# How many frames of each are timed: about a second's worth.
-FRAMES = {"vkcube-xcb": 300, "vkd3d-gears": 300, "qt-quick-3d": 15, "glmark2": 30, "mpv": 20, "supertuxkart": 30}
+# How many frames of each are timed. The rest never present, so their whole run is.
+FRAMES = {"vkcube-xcb": 300, "vkd3d-gears": 300, "qt-quick-3d": 15, "glmark2": 5, "mpv": 20, "supertuxkart": 25}
 WARM_UP_FRAMES = 5
 IDLE = ["vkcube-xcb", "vkd3d-gears", "qt-quick-3d", "pygfx", "glmark2", "mpv", "ffmpeg", "supertuxkart"]
 RENDERDOC_LAYER = {"ENABLE_VULKAN_RENDERDOC_CAPTURE": "1"}
@@ -67,7 +67,8 @@ def plain(program, **variables):
 
 def under_layer(program, output, *when, **variables):
     """With no `when`, the layer stays idle until the program ends."""
-    command = [GPUWHY, "capture", "-o", output, *(when or NEVER), "--", *program.command]
+    gl = ["--gl"] if program.gl else []
+    command = [GPUWHY, "capture", "-o", output, *gl, *(when or NEVER), "--", *program.command]
     return run(command, program.base_environment() | DISPLAY | variables, check=bool(when))
 
 
@@ -211,7 +212,7 @@ def measure_theirs(program, path, frame):
 def replay(folder):
     cases = {
         "Qt Quick 3D": (named("qt-quick-3d"), 10),
-        "SuperTuxKart": (named("supertuxkart"), 60),
+        "SuperTuxKart": (named("supertuxkart"), 40),
         "53 passes of 1,000": (chain(53, 53_000, 2, 1), -1),
         "530 passes of 1,000": (chain(530, 530_000, 2, 1), -1),
         "1 pass of 50,000": (chain(1, 50_000, 2, 1), -1),

@@ -1,6 +1,6 @@
-// `chain PASSES DRAWS FRAMES [CAPTURED]` draws the scene `many` on Vulkan 1.2 and with no surface, as RenderDoc 1.24 needs.
-// It prints the least time that recording a frame took, and brackets frame CAPTURED through RenderDoc's in-application
-// API if that is there.
+// `chain PASSES DRAWS FRAMES [CAPTURED]` draws the scene `many` on Vulkan 1.2 and with no surface, as RenderDoc 1.24
+// needs. It prints the least time that recording a frame took, and brackets frame CAPTURED through RenderDoc's
+// in-application API if that is there.
 
 #include <dlfcn.h>
 

@@ -7,6 +7,7 @@
 #include <chrono>
 #include <cstdio>
 #include <cstdlib>
+#include <fstream>
 #include <string_view>
 
 namespace {
@@ -46,9 +47,7 @@ VkResult create_device(VkPhysicalDevice physical, const VkDeviceCreateInfo* info
 
 long resident_pages() {
   long pages = 0;
-  FILE* file = std::fopen("/proc/self/statm", "r");
-  if (std::fscanf(file, "%*d %ld", &pages) != 1) pages = 0;
-  std::fclose(file);
+  std::ifstream("/proc/self/statm") >> pages >> pages;
   return pages;
 }
 

@@ -136,7 +136,7 @@ class Registry:
 
     def _read_types(self) -> None:
         for element in filter(for_vulkan, self.root.iterfind("types/type")):
-            name = element.get("name") or element.findtext("name", "")
+            name = element.get("name") or element.findtext("name") or ""
             category = element.get("category")
             if alias := element.get("alias"):
                 self.aliases[name] = alias

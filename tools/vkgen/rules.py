@@ -2,7 +2,7 @@
 
 import re
 
-# Calls that the layer passes on unrecorded, or records in another form (as a name, a write or a plain descriptor write).
+# Calls that the layer passes on unrecorded, or records in another form (a name, a write or a plain descriptor write).
 NOT_RECORDED = re.compile(
     r"""vk(Get.*|Wait.*|.*WaitIdle|(Un)?[mM]apMemory2?|.*MappedMemoryRanges|Import.*|Acquire.*|Release.*|Trim.*
     |DestroyDevice|QueueBindSparse|ResetFences|MergePipelineCaches|.*PrivateData.*|.*SetObject(Name|Tag)EXT

@@ -21,7 +21,8 @@ def stable_id(name: str) -> int:
 
 def array(name: str, element: str, rows: list[str]) -> str:
     body = "".join(f"  {row},\n" for row in rows)
-    return f"static const {element} {name}_rows[] = {{\n{body}}};\nconst std::span<const {element}> {name} = {name}_rows;\n"
+    span = f"const std::span<const {element}> {name} = {name}_rows;\n"
+    return f"static const {element} {name}_rows[] = {{\n{body}}};\n{span}"
 
 
 class Tables:
