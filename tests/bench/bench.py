@@ -12,6 +12,7 @@ import sys
 import tempfile
 import time
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 import displays
@@ -21,9 +22,15 @@ from programs import BUILD, GPUWHY, PROGRAMS, Program
 HERE = Path(__file__).parent
 NEVER = ("--frame", str(10**12))
 MIB = 1 << 20
-ROUNDS = 3
+ROUNDS = 9
 # How many frames of each are timed. The rest never present, so their whole run is.
-FRAMES = {"vkcube-xcb": 300, "vkd3d-gears": 300, "qt-quick-3d": 15, "glmark2": 5, "mpv": 20, "supertuxkart": 25}
+FRAMES = {"vkcube-xcb": 1500, "vkd3d-gears": 1500, "qt-quick-3d": 20, "glmark2": 150, "mpv": 100, "supertuxkart": 25}
+# For a run that outlasts those frames, and in which they are alike.
+LONG_RUNS = {
+    "vkcube-xcb": lambda arguments: arguments[:2],
+    "glmark2": lambda arguments: (*arguments[:2], "-b", "shadow"),
+    "mpv": lambda arguments: tuple(word for word in arguments if not word.startswith("--frames")),
+}
 WARM_UP_FRAMES = 5
 IDLE = ["vkcube-xcb", "vkd3d-gears", "qt-quick-3d", "pygfx", "glmark2", "mpv", "ffmpeg", "supertuxkart"]
 RENDERDOC_LAYER = {"ENABLE_VULKAN_RENDERDOC_CAPTURE": "1"}
@@ -47,25 +54,23 @@ def many(*options):
 
 
 def run(command, environment, check=True):
-    """Seconds, peak bytes of the largest process that was waited for, and output."""
+    """Seconds and output."""
     with tempfile.TemporaryFile("w+", errors="replace") as log:
         start = time.perf_counter()
-        process = subprocess.Popen([str(word) for word in command], env=environment, stdout=log, stderr=log)
-        _, status, usage = os.wait4(process.pid, 0)
+        status = subprocess.call([str(word) for word in command], env=environment, stdout=log, stderr=log)
         seconds = time.perf_counter() - start
-        process.returncode = status
         log.seek(0)
         output = log.read()
     if check and status != 0:
         sys.exit(f"{command} failed:\n{output[-2000:]}")
-    return seconds, usage.ru_maxrss * 1024, output
+    return seconds, output
 
 
 def plain(program, **variables):
     return run(program.command, program.plain_environment() | DISPLAY | variables)
 
 
-def under_layer(program, output, *when, **variables):
+def under_layer(program, output, when=(), **variables):
     """With no `when`, the layer stays idle until the program ends."""
     gl = ["--gl"] if program.gl else []
     command = [GPUWHY, "capture", "-o", output, *gl, *(when or NEVER), "--", *program.command]
@@ -88,7 +93,7 @@ def table(header, rows):
 
 
 def ms(seconds):
-    return f"{seconds * 1000:,.{1 if seconds < 0.1 else 0}f} ms"
+    return f"{seconds * 1000:,.{(seconds < 0.1) + (seconds < 0.002)}f} ms"
 
 
 def mib(size):
@@ -99,25 +104,25 @@ def idle(folder):
     rows = []
     for program in map(named, IDLE):
         if not program.installed:
-            rows.append([program.name, "not installed", "", ""])
+            rows.append([program.name, "not installed", "", "", ""])
             continue
         frames = FRAMES.get(program.name)
         variables = meter(WARM_UP_FRAMES + frames) if frames else {}
-        if program.name.startswith("vkcube"):
-            program = replace(program, arguments=program.arguments[:2])
+        program = replace(program, arguments=LONG_RUNS.get(program.name, tuple)(program.arguments))
 
         def cost(result, frames=frames):
-            times = [at for at, _ in readings(result[2])][WARM_UP_FRAMES:]
+            times = [at for at, _ in readings(result[1])][WARM_UP_FRAMES:]
             return (times[-1] - times[0]) / (len(times) - 1) if frames else result[0]
 
         pairs = [
             (cost(plain(program, **variables)), cost(under_layer(program, folder / "none", **variables)))
             for _ in range(ROUNDS)
         ]
-        alone, layered = (min(times) for times in zip(*pairs, strict=True))
+        alone, layered = (statistics.median(times) for times in zip(*pairs, strict=True))
+        low, middle, high = statistics.quantiles([b / a - 1 for a, b in pairs], n=4)
         label = f"{program.name}, a {'frame' if frames else 'run'}"
-        rows.append([label, ms(alone), ms(layered), f"{layered / alone - 1:+.1%}"])
-    table(["program", "plain", "under the idle layer", "cost"], rows)
+        rows.append([label, ms(alone), ms(layered), f"{middle:+.1%}", f"{low:+.0%} to {high:+.0%}"])
+    table(["program", "plain", "under the idle layer", "cost", "middle half of the rounds"], rows)
 
 
 def layer(folder):
@@ -125,17 +130,19 @@ def layer(folder):
     program = chain(1, draws, 15)
     outputs = [plain(program), under_layer(program, folder / "none"), plain(program, **RENDERDOC_LAYER)]
     # Each draw also pushes constants.
-    alone, ours, theirs = (float(re.search(r"recording: (\S+)", one[2])[1]) / (2 * draws) * 1e9 for one in outputs)
+    alone, ours, theirs = (float(re.search(r"recording: (\S+)", one[1])[1]) / (2 * draws) * 1e9 for one in outputs)
 
     frames = 100_000
     endless = many("--megabytes", 0, "--frames", frames + 1)
     resident = [
         pages * os.sysconf("SC_PAGESIZE")
-        for _, pages in readings(under_layer(endless, folder / "none", **meter(frames))[2])
+        for _, pages in readings(under_layer(endless, folder / "none", **meter(frames))[1])
     ]
 
     heavy = many("--megabytes", 1024, "--frames", 4)
-    peaks = [plain(heavy, **meter(4))[1], peak_while_capturing(heavy, folder)]
+    capturing = partial(under_layer, output=folder / "heavy.gpuwhy", when=("--frame", 2, "--keep-running"))
+    peaks = [peak_of(heavy, folder), peak_of(heavy, folder, capturing)]
+    (folder / "heavy.gpuwhy").unlink()
     table(
         ["the layer", "measured", "beside"],
         [
@@ -150,14 +157,10 @@ def layer(folder):
     )
 
 
-def peak_while_capturing(program, folder):
-    # The keeper does not pass its children's peak up, so a Python between them reports it.
-    report = "import resource, subprocess, sys; subprocess.run(sys.argv[2:]); "
-    report += "open(sys.argv[1], 'w').write(str(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss))"
-    wrapped = replace(program, executable=sys.executable, arguments=("-c", report, folder / "peak", *program.command))
-    under_layer(wrapped, folder / "heavy.gpuwhy", "--frame", 2, "--keep-running")
-    (folder / "heavy.gpuwhy").unlink()
-    return int((folder / "peak").read_text()) * 1024
+def peak_of(program, folder, start=plain):
+    # Through GNU time, since a child of this process would start with our own peak.
+    start(replace(program, executable="time", arguments=("-f", "%M", "-o", folder / "peak", *program.command)))
+    return int((folder / "peak").read_text().split()[-1]) * 1024
 
 
 def worker_peak():
@@ -181,17 +184,18 @@ def measure_ours(program, path, when):
     def pixel(draw):
         return gpuwhy("pixel", "--event", draw, "0,0")[0]
 
-    found = {"capture": under_layer(program, path, *when)[0], "file": path.stat().st_size}
-    found["open"], found["info peak"], _ = min(gpuwhy("info") for _ in range(9))
-    found["events"] = json.loads(gpuwhy("info", "--json")[2])["counts"]["events"]
+    found = {"capture": under_layer(program, path, when)[0], "file": path.stat().st_size}
+    found["open"] = statistics.median(gpuwhy("info")[0] for _ in range(9))
+    found["info peak"] = peak_of(scene("bin/gpuwhy", "info", path), path.parent)
+    found["events"] = json.loads(gpuwhy("info", "--json")[1])["counts"]["events"]
     found["draws"] = draws = [
-        row["id"] for row in json.loads(gpuwhy("events", "--kind", "draw", "--json")[2])["events"]
+        row["id"] for row in json.loads(gpuwhy("events", "--kind", "draw", "--json")[1])["events"]
     ]
     gpuwhy("replay")  # fills the driver's shader cache, which both tools then have
     found["replay"] = gpuwhy("replay")[0]
-    gpuwhy("close")
-    found["cold"] = picture(draws[-1])
-    for name, read in (("", picture), (" pixel", pixel)):
+    for name, read in ((" pixel", pixel), ("", picture)):
+        gpuwhy("close")  # so that neither finds the other's checkpoints
+        found["cold"] = picture(draws[-1])
         pairs = [(read(a), read(b)) for a, b in zip(draws_near(draws, EARLY), draws_near(draws, LATE), strict=True)]
         found["early" + name], found["late" + name] = (statistics.median(times) for times in zip(*pairs, strict=True))
     found["step"] = statistics.median(map(pixel, draws[len(draws) // 2 :][:9]))
@@ -206,7 +210,7 @@ def measure_theirs(program, path, frame):
     run([*peer, "capture", path, frame, *program.command], environment)
     if frame >= 0:
         run([*peer, "measure", path], environment)  # for the shader cache
-    return json.loads(run([*peer, "measure", path], environment)[2].splitlines()[-1]) | {"file": path.stat().st_size}
+    return json.loads(run([*peer, "measure", path], environment)[1].splitlines()[-1]) | {"file": path.stat().st_size}
 
 
 def replay(folder):
