@@ -60,6 +60,7 @@ std::unexpected<Error> ended_too_soon(std::string_view program, const Ending& en
                                       bool over_zink) {
   const std::string ended = std::format("{} {}", program, ending.describe());
   const char* const run_alone = "check that it runs without gpuwhy";
+  const char* const hidden = "if it does, it may need a feature that gpuwhy hides (see docs/compatibility.md)";
   if (control.devices == 0 && over_zink) {
     return fail("{} and did not get OpenGL from Zink; see its own messages, and check that Mesa's OpenGL is installed",
                 ended);
@@ -71,7 +72,8 @@ std::unexpected<Error> ended_too_soon(std::string_view program, const Ending& en
                     : "check that it runs without gpuwhy, and that `gpuwhy doctor` finds a device");
   }
   if (control.devices == 0) {
-    return fail("{} and made no Vulkan device; see its own messages, and which devices `gpuwhy doctor` finds", ended);
+    return fail("{} and made no Vulkan device; see which devices `gpuwhy doctor` finds, and {}; {}", ended, run_alone,
+                hidden);
   }
   if (only_submits(control) && ending.clean()) {
     return fail("{} and never presented a frame, but made {}; capture those with --submit N, where N is at most {}",
@@ -105,7 +107,8 @@ std::unexpected<Error> ended_too_soon(std::string_view program, const Ending& en
     return fail("{} but made {}; {}, or capture those with --submit N", before, counted(control.most_submits, "submit"),
                 run_alone);
   }
-  return fail("{}; {}", before, ending.clean() ? "give it something to draw or compute" : run_alone);
+  if (ending.clean()) return fail("{}; give it something to draw or compute", before);
+  return fail("{}; {}; {}", before, run_alone, hidden);
 }
 
 std::unexpected<Error> timed_out(std::string_view program, double seconds, const Control& control) {

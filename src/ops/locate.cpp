@@ -76,6 +76,10 @@ Result<ImagePart> target_part(const Capture& capture, const Event& event, const 
   const auto found = std::ranges::find_if(targets, [&](const Target& target) {
     return target.slot == slot && (!chosen || target.number == small_number(args, "color"));
   });
+  if (targets.empty()) {
+    return fail("event {} ({}) draws to no target; choose an image with --resource", std::to_underlying(owner.id),
+                owner.name);
+  }
   if (found == targets.end()) {
     std::vector<std::string> flags;
     for (const Target& target : targets) {
