@@ -33,7 +33,9 @@ std::map<uint64_t, std::string> mapped_files() {
   Bytes chunk(64 << 10);
   while (maps) {
     const size_t size = maps->read_at(text.size(), chunk).value_or(0);
-    if (size == 0) { break; }
+    if (size == 0) {
+      break;
+    }
     text += as_text(ByteView(chunk).first(size));
   }
   std::map<uint64_t, std::string> files;
