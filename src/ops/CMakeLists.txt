@@ -4,3 +4,7 @@ gpuwhy_library(ops
   USES gpuwhy_analysis gpuwhy_image_files gpuwhy_import gpuwhy_launch gpuwhy_replay gpuwhy_spirv gpuwhy_worker)
 # Building JSON compiles in half the time like this, and runs no slower.
 target_compile_options(gpuwhy_ops PRIVATE -O1)
+if(GPUWHY_SANITIZE)
+  # GCC then warns, wrongly, about its own <regex>.
+  set_source_files_properties(pass_pattern.cpp PROPERTIES COMPILE_OPTIONS -Wno-maybe-uninitialized)
+endif()
