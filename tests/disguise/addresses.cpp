@@ -12,8 +12,8 @@
 namespace disguise {
 namespace {
 
-// Far from where the system puts anything.
-constexpr uint64_t first_address = uint64_t{0x200} << 32;
+// Far from where the system puts anything, and above the address sanitizer's shadow.
+constexpr uint64_t first_address = uint64_t{0x2000} << 32;
 constexpr uint64_t step_bytes = 1 << 16;
 constexpr uint64_t most_steps = 1 << 16;
 

@@ -2,6 +2,8 @@
 
 #include <dlfcn.h>
 
+#include <string>
+
 namespace gpuwhy::layer {
 namespace {
 
@@ -9,8 +11,13 @@ constexpr Marks no_marks{[](const void*) noexcept { return false; }, []() noexce
                          []() noexcept { return false; }, [](uint32_t) noexcept {}, []() noexcept { return false; }};
 
 const Marks& load_marks() {
+  // Not $ORIGIN: that is the folder of dlopen's caller, which under a sanitizer or an overlay is another library.
+  Dl_info self{};
+  if (::dladdr(&no_marks, &self) == 0) return no_marks;
+  const std::string own_path = self.dli_fname;
+  const std::string path = own_path.substr(0, own_path.rfind('/')) + "/../../libVkLayer_gpuwhy.so";
   // The dynamic linker knows a library by its file, so this is the copy that the Vulkan loader has or will get.
-  void* layer = ::dlopen("$ORIGIN/../../libVkLayer_gpuwhy.so", RTLD_NOW | RTLD_LOCAL);
+  void* layer = ::dlopen(path.c_str(), RTLD_NOW | RTLD_LOCAL);
   void* function = layer != nullptr ? ::dlsym(layer, "gpuwhy_layer_marks") : nullptr;
   return function != nullptr ? *reinterpret_cast<const Marks* (*)()>(function)() : no_marks;
 }
