@@ -68,18 +68,17 @@ Result<ImagePart> frame_part(const Capture& capture, const Frame& frame) {
 
 Result<ImagePart> target_part(const Capture& capture, const Event& event, const Event& owner, const Args& args) {
   const std::vector<Target> targets = TRY(capture.targets_of(owner));
-  std::string slot = aspect_in(args);
-  // A pass that draws only depth has nothing else to show.
-  if (slot.empty())
-    slot = targets.empty() || std::ranges::contains(targets, "color", &Target::slot) ? "color" : targets[0].slot;
-  const bool chosen = args.has("color");
-  const auto found = std::ranges::find_if(targets, [&](const Target& target) {
-    return target.slot == slot && (!chosen || target.number == small_number(args, "color"));
-  });
   if (targets.empty()) {
     return fail("event {} ({}) draws to no target; choose an image with --resource", std::to_underlying(owner.id),
                 owner.name);
   }
+  std::string slot = aspect_in(args);
+  // A pass that draws only depth has nothing else to show.
+  if (slot.empty()) slot = std::ranges::contains(targets, "color", &Target::slot) ? "color" : targets[0].slot;
+  const bool chosen = args.has("color");
+  const auto found = std::ranges::find_if(targets, [&](const Target& target) {
+    return target.slot == slot && (!chosen || target.number == small_number(args, "color"));
+  });
   if (found == targets.end()) {
     std::vector<std::string> flags;
     for (const Target& target : targets) {

@@ -14,6 +14,7 @@ from harness import (
     BUILD,
     BUNDLE,
     ROOT,
+    SANITIZED,
     SCENES_PROGRAM,
     Capture,
     color,
@@ -145,7 +146,7 @@ def test_header_needs_nothing_linked(tmp_path, output, language):
     compiler = next((BUNDLE / "bin").glob("*-gnu-gcc"))
     subprocess.run([compiler, *language, *strict, "-O2", "-I", ROOT / "include", source, "-o", built], check=True)
     assert subprocess.run([built]).returncode == 40
-    if not os.environ.get("GPUWHY_SANITIZED"):  # that layer loads only into a program with the sanitizers
+    if not SANITIZED:  # that layer loads only into a program with the sanitizers
         assert "status 41" in refusal("capture", "-o", output, "--programmatic", "--", built)
 
 
