@@ -2,6 +2,11 @@
 
 namespace gpuwhy::cli {
 
+// Each render_*.cpp has one of these.
+Renderers analysis_renderers();
+Renderers capture_renderers();
+Renderers replay_renderers();
+
 // NOLINTNEXTLINE(performance-unnecessary-value-param): renderers change it
 void render(std::string_view verb, Json answer, Text& out) {
   for (const auto group : {analysis_renderers, capture_renderers, replay_renderers}) {

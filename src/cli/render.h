@@ -12,8 +12,4 @@ void render(std::string_view verb, Json answer, Text& out);
 // The answer is not const, so that a key which an imported or damaged file lacks reads as null.
 using Renderers = std::map<std::string_view, void (*)(Json& answer, Text& out)>;
 
-Renderers analysis_renderers();
-Renderers capture_renderers();
-Renderers replay_renderers();
-
 }  // namespace gpuwhy::cli

@@ -4,6 +4,18 @@
 #include "ops/workspace.h"
 
 namespace gpuwhy::ops {
+
+// Each file of this folder that defines operations has one of these. Only the table needs them.
+Operations capture_operations();
+Operations event_operations();
+Operations object_operations();
+Operations replay_operations();
+Operations picture_operations();
+Operations buffer_operations();
+Operations analysis_operations();
+Operations doctor_operations();
+Operations worker_operations();
+
 namespace {
 
 Operations make_table() {
