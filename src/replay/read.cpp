@@ -91,7 +91,10 @@ Result<ReadPicture> read_picture(Replayer& replayer, const PictureRequest& reque
   Image& image = *TRY(replayer.image(request.image));
   const Subresource& at = request.subresource;
   ImageBox box{at, request.sample.value_or(0), {0, 0, static_cast<int32_t>(request.slice)}, {1, 1, 1}};
-  if (request.pixel) box.offset = {request.pixel->x, request.pixel->y, box.offset.z};
+  if (request.pixel) {
+    box.offset = {request.pixel->x, request.pixel->y, box.offset.z};
+    box.extent = {request.size.width, request.size.height, 1};
+  }
   if (!image.contains(box))
     return fail("image {} has no such part; see `gpuwhy object` for its size", std::to_underlying(image.id));
   if (!request.pixel) box.extent = {image.extent_of(at).width, image.extent_of(at).height, 1};

@@ -15,6 +15,7 @@ struct PictureRequest {
   std::optional<uint32_t> sample;
   std::optional<VkOffset2D> pixel;         // only this one
   VkFormat seen_as = VK_FORMAT_UNDEFINED;  // the format of a view, where it differs
+  VkExtent2D size{1, 1};                   // with `pixel`, the rectangle that begins there
 };
 
 struct ReadPicture {
