@@ -1,40 +1,15 @@
 // What an image holds at an event.
 
-#include "base/text.h"
 #include "image/encode.h"
 #include "ops/forms.h"
-#include "ops/locate.h"
+#include "ops/spot.h"
 #include "ops/table.h"
 #include "ops/workspace.h"
-#include "replay/read.h"
 
 namespace gpuwhy::ops {
 namespace {
 
 using image::Picture;
-
-template <class Number>
-std::optional<std::array<Number, 2>> parse_pair(std::string_view text) {
-  const size_t comma = text.find(',');
-  if (comma == std::string_view::npos) return std::nullopt;
-  const auto first = parse_number<Number>(trimmed(text.substr(0, comma)));
-  const auto second = parse_number<Number>(trimmed(text.substr(comma + 1)));
-  return first && second ? std::optional(std::array{*first, *second}) : std::nullopt;
-}
-
-Result<VkImageAspectFlagBits> aspect_of(const vulkan::Image& image, const ImagePart& part, const Args& args) {
-  VkImageAspectFlags wanted = image.aspects & (0 - image.aspects);
-  if (part.aspect == "depth") wanted = VK_IMAGE_ASPECT_DEPTH_BIT;
-  if (part.aspect == "stencil") wanted = VK_IMAGE_ASPECT_STENCIL_BIT;
-  if (const auto plane = args.integer("plane")) wanted = VK_IMAGE_ASPECT_PLANE_0_BIT << *plane;
-  if ((image.aspects & wanted) != 0) return static_cast<VkImageAspectFlagBits>(wanted);
-  return fail("{} is {}, which has no such {}; leave that flag out", label_of(part.image),
-              image::format_name(image.info.format), args.has("plane") ? "plane" : part.aspect);
-}
-
-std::string_view name_of(VkImageAspectFlagBits aspect) {
-  return aspect == VK_IMAGE_ASPECT_DEPTH_BIT ? "depth" : aspect == VK_IMAGE_ASPECT_STENCIL_BIT ? "stencil" : "color";
-}
 
 struct Reading {
   Picture picture;
@@ -43,26 +18,10 @@ struct Reading {
   bool presented = false;
 };
 
-Result<Reading> read_at_event(const Request& request, std::optional<std::array<int64_t, 2>> pixel) {
-  const ImagePart part = TRY(find_image_part(request.workspace->capture(), request.args));
+Result<Reading> read_at_event(const Request& request, std::optional<Pixel> pixel) {
+  const auto [part, wanted] = TRY(find_spot(request, pixel));
   replay::Replayer& replayer = *TRY(request.workspace->replayer(request.args));
-  const vulkan::Image& image = *TRY(replayer.image(replay::vulkan_id(part.image.id)));
-  const bool solid = image.info.imageType == VK_IMAGE_TYPE_3D;
-  replay::PictureRequest wanted{
-      .image = image.id,
-      .subresource = {TRY(aspect_of(image, part, request.args)), part.mip, solid ? 0 : part.layer},
-      .slice = solid ? part.layer : 0,
-      .sample = part.sample,
-      .seen_as = static_cast<VkFormat>(part.seen_as)};
-  if (pixel) {
-    const auto [x, y] = *pixel;
-    const VkExtent3D size = image.extent_of(wanted.subresource);
-    if (x < 0 || y < 0 || x >= size.width || y >= size.height) {
-      return fail("pixel {},{} is outside {}; choose one from 0,0 to {},{}", x, y, label_of(part.image), size.width - 1,
-                  size.height - 1);
-    }
-    wanted.pixel = {static_cast<int32_t>(x), static_cast<int32_t>(y)};
-  }
+  const vulkan::Image& image = *TRY(replayer.image(wanted.image));
   TRY(replayer.seek(part.event.id, replay::Interest{wanted.image, wanted.subresource}));
   replay::ReadPicture read = TRY(replay::read_picture(replayer, wanted));
 
@@ -107,7 +66,7 @@ Result<Reading> read_screenshot(const Request& request) {
 Result<std::optional<image::Range>> range_in(const Args& args) {
   const std::optional<std::string> text = args.text("range");
   if (!text) return std::nullopt;
-  const auto ends = parse_pair<double>(*text);
+  const auto ends = parse_numbers<double, 2>(*text);
   if (ends && std::isfinite((*ends)[1] - (*ends)[0]) && (*ends)[0] != (*ends)[1])
     return image::Range{(*ends)[0], (*ends)[1]};
   return fail("--range cannot be `{}`; give two different numbers, such as 0,1", *text);
@@ -138,13 +97,10 @@ Result<Answer> write_image(const Request& request) {
 }
 
 Result<Answer> read_pixel(const Request& request) {
-  const std::string typed = request.args.text("at").value_or("");
-  const auto at = parse_pair<int64_t>(typed);
-  if (!at) return fail("`{}` is not a pixel; give X,Y from the top left, such as 10,20", typed);
+  const Pixel at = TRY(pixel_in(request.args, "at"));
   const Reading read = TRY(read_at_event(request, at));
   const image::Texel texel = TRY(image::texel_at(read.picture, 0, 0));
-  Json answer{{"pixel", *at}, {"value", Json::array()}};
-  for (const double channel : texel) answer["value"].push_back(json_number(channel));
+  Json answer{{"pixel", at}, {"value", json_numbers(texel)}};
   if (read.srgb)
     answer["linear"] = {image::srgb_to_linear(texel[0]), image::srgb_to_linear(texel[1]),
                         image::srgb_to_linear(texel[2]), texel[3]};
