@@ -8,19 +8,6 @@ namespace {
 
 using namespace vulkan;
 
-bool sets_state(Call call) {
-  static const auto table = [] {
-    std::array<bool, call_count> all{};
-    for (size_t index = 0; index < call_count; ++index) {
-      const std::string_view name = schema::calls[index].arguments.name;
-      all[index] = name.starts_with("vkCmdBind") || name.starts_with("vkCmdPush") ||
-                   (name.starts_with("vkCmdSet") && !name.starts_with("vkCmdSetEvent"));
-    }
-    return all;
-  }();
-  return table[static_cast<size_t>(call)];
-}
-
 // Whether a member says which state is set, and not to what.
 bool selects(const schema::Structure& type, const schema::Member& member) {
   constexpr auto selectors = std::to_array<std::string_view>(
@@ -70,6 +57,19 @@ void append_place(const schema::Structure& type, const char* data, std::string& 
 }
 
 }  // namespace
+
+bool sets_state(Call call) {
+  static const auto table = [] {
+    std::array<bool, call_count> all{};
+    for (size_t index = 0; index < call_count; ++index) {
+      const std::string_view name = schema::calls[index].arguments.name;
+      all[index] = name.starts_with("vkCmdBind") || name.starts_with("vkCmdPush") ||
+                   (name.starts_with("vkCmdSet") && !name.starts_with("vkCmdSetEvent"));
+    }
+    return all;
+  }();
+  return table[static_cast<size_t>(call)];
+}
 
 void BoundState::note(CallRef call, ByteView bytes) {
   if (!sets_state(call.call())) return;

@@ -8,6 +8,8 @@
 
 namespace gpuwhy::replay {
 
+bool sets_state(vulkan::Call call);
+
 // The commands that give a new command buffer the state of the one being recorded. They are the program's own, in the
 // program's order, less those that a later one has wholly replaced. So static state still overwrites dynamic state, and
 // layouts still disturb sets, just as they did.

@@ -110,12 +110,12 @@ Result<void> Checkpoints::save(Position position, Player::Paused paused, double 
   return {};
 }
 
-void Checkpoints::restore(const Checkpoint& checkpoint, Position from) {
+void Checkpoints::restore(const Checkpoint& checkpoint, Position first, Position last) {
   // Layouts first, as changing those of a dead alias may spoil the live one.
-  for (const auto& [image, first] : first_layouts_) {
+  for (const auto& [image, at_first] : first_layouts_) {
     const auto changed = checkpoint.images.find(image);
     const bool as_first = changed == checkpoint.images.end();
-    const std::vector<VkImageLayout>& layouts = as_first ? *first : changed->second.layouts;
+    const std::vector<VkImageLayout>& layouts = as_first ? *at_first : changed->second.layouts;
     if (image->layouts != layouts) {
       batch_.transition(*image, layouts);
       image->layouts = layouts;
@@ -126,8 +126,7 @@ void Checkpoints::restore(const Checkpoint& checkpoint, Position from) {
   }
   batch_.barrier();
   for (size_t part = 0; part < survey_.parts.size(); ++part) {
-    if (survey_.parts[part].may_differ(from, checkpoint.position))
-      copies_.restore(survey_.parts[part], *checkpoint.parts[part]);
+    if (survey_.parts[part].may_differ(first, last)) copies_.restore(survey_.parts[part], *checkpoint.parts[part]);
   }
   batch_.barrier();
 }

@@ -39,8 +39,8 @@ class Checkpoints {
 
   // A device with no memory left just gets no checkpoint.
   Result<void> save(Position position, Player::Paused paused, double seconds);
-  // Records into the batch.
-  void restore(const Checkpoint& checkpoint, Position from);
+  // Records into the batch. Only the events after `first` up to `last` can have made the device differ from it.
+  void restore(const Checkpoint& checkpoint, Position first, Position last);
 
  private:
   using Iterator = std::map<Position, Checkpoint>::const_iterator;

@@ -62,7 +62,8 @@ Result<std::unique_ptr<Device>> Device::open(const Setup& setup, const DeviceCho
 
   std::unique_ptr<Device> device(new Device);
   // 1.1 brings the instance extensions on which the program's device extensions may depend.
-  TRY(device->create_instance(std::max(setup.header.api_version, VK_API_VERSION_1_1), choice.validate));
+  const uint32_t api_version = std::max(setup.header.api_version, VK_API_VERSION_1_1);
+  TRY(device->create_instance(api_version, choice.validate));
   TRY(device->choose(setup, choice, info));
 
   std::vector<const char*> extensions(info.ppEnabledExtensionNames,
@@ -74,6 +75,10 @@ Result<std::unique_ptr<Device>> Device::open(const Setup& setup, const DeviceCho
     const CaptureReplay offered = capture_replay_on(device->instance_functions_, device->physical_);
     set_capture_replay(info, offered);
     device->places_structures_ = offered.structures;
+  }
+  if (!choice.validate) {
+    device->probe_features_ =
+        add_probe_features(device->instance_functions_, device->physical_, api_version, info, arena);
   }
   TRY(device->create_device(info));
   return device;
@@ -192,6 +197,13 @@ Result<void> Device::create_device(VkDeviceCreateInfo info) {
   functions_.vkGetDeviceQueue(gpu_.device, gpu_.family, 0, &gpu_.queue);
   instance_functions_.vkGetPhysicalDeviceMemoryProperties(physical_, &gpu_.memory);
   return {};
+}
+
+uint32_t Device::subgroup_size() const {
+  VkPhysicalDeviceSubgroupProperties subgroups{VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_SUBGROUP_PROPERTIES};
+  VkPhysicalDeviceProperties2 all{VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_PROPERTIES_2, &subgroups};
+  instance_functions_.vkGetPhysicalDeviceProperties2(physical_, &all);
+  return std::max(subgroups.subgroupSize, 1U);
 }
 
 VkFormatFeatureFlags Device::format_features(VkFormat format, VkImageTiling tiling) const {

@@ -2,6 +2,7 @@
 
 #include <mutex>
 
+#include "replay/probe_features.h"
 #include "replay/setup.h"
 #include "vulkan/transfer/gpu.h"
 
@@ -38,6 +39,9 @@ class Device {
   [[nodiscard]] AddressRoute address_route() const { return address_route_; }
   // Whether an acceleration structure can be told its address. Otherwise that follows from its buffer's, if at all.
   [[nodiscard]] bool places_structures() const { return places_structures_; }
+  // None while validating, as they would hide the program's use of a feature that it did not enable.
+  [[nodiscard]] const ProbeFeatures& probe_features() const { return probe_features_; }
+  [[nodiscard]] uint32_t subgroup_size() const;
   [[nodiscard]] VkFormatFeatureFlags format_features(VkFormat format, VkImageTiling tiling) const;
   [[nodiscard]] bool can_create(const VkImageCreateInfo& info) const;
   [[nodiscard]] std::vector<ValidationMessage> validation_messages();
@@ -64,6 +68,7 @@ class Device {
   vulkan::Gpu gpu_;
   AddressRoute address_route_ = AddressRoute::none;
   bool places_structures_ = false;
+  ProbeFeatures probe_features_;
   std::mutex messages_mutex_;
   std::vector<ValidationMessage> messages_;
 };

@@ -182,6 +182,14 @@ Result<void> Objects::create(Object& object) {
   return {};
 }
 
+Result<CallRef> Objects::creation_of(ObjectId id, Arena& arena) {
+  const Object* object = setup_.graph.find(id);
+  if (object == nullptr) return record::damaged(record::Type::call);
+  const CallRef call = TRY(decode(object->creation, arena));
+  TRY(adapt(*object, call, arena));
+  return call;
+}
+
 Result<void> Objects::create_resources() {
   // Those with an address to keep come first, so that no other can take it.
   std::vector<Buffer*> buffers = setup_.graph.all<Buffer>();

@@ -27,7 +27,11 @@ class Objects : public IdMap {
   // With live handles.
   Result<vulkan::CallRef> decode(ByteView bytes, Arena& arena);
 
+  // The call that creates an object, as replay makes it.
+  Result<vulkan::CallRef> creation_of(vulkan::ObjectId id, Arena& arena);
+
   vulkan::Owner& owner() { return owner_; }
+  [[nodiscard]] const Device& device() const { return device_; }
 
  private:
   uint64_t handle_of(VkObjectType type, vulkan::ObjectId id) override;

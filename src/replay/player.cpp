@@ -15,6 +15,12 @@ bool needs_ids(Call call) {
   return Execution::follows(call) || surely_writes(call) || call == Call::vkCmdCopyAccelerationStructureToMemoryKHR;
 }
 
+bool binds_graphics_shaders(CallRef call) {
+  const auto* bind = call.as<args::vkCmdBindShadersEXT>();
+  return bind != nullptr && std::ranges::any_of(items(bind->pStages, bind->stageCount),
+                                                [](auto stage) { return stage != VK_SHADER_STAGE_COMPUTE_BIT; });
+}
+
 args::vkCmdPipelineBarrier as_barrier(const args::vkCmdWaitEvents& wait) {
   return {VK_NULL_HANDLE,
           wait.srcStageMask,
@@ -93,11 +99,21 @@ Result<void> Player::resume() {
   return conditional && state_.condition_in_pass ? repeat(state_.condition_begun_by) : Result<void>{};
 }
 
+Result<void> Player::resume_within(std::optional<VkRect2D> area) {
+  area_ = area;
+  is_paused_ = false;
+  return resume();
+}
+
 Result<void> Player::invoke(CallRef live) {
   if (!live.available_in(*batch_.gpu().vk))
     return fail("the device lacks {}; use one like {}", live.name(), setup_.header.device);
   store(live.arguments(), batch_.commands());
   live.invoke(*batch_.gpu().vk);
+  if (binds_graphics_shaders(live) && objects_.device().probe_features().adds_geometry_stage) {
+    const VkShaderStageFlagBits stage = VK_SHADER_STAGE_GEOMETRY_BIT;
+    batch_.gpu().vk->vkCmdBindShadersEXT(batch_.commands(), 1, &stage, nullptr);
+  }
   return {};
 }
 
@@ -159,6 +175,7 @@ Result<void> Player::begin_pass(CallRef live, CallRef with_ids, bool as_piece,
   const auto begin_render_pass = [&](const VkRenderPassBeginInfo* info,
                                      const VkRenderPassBeginInfo* ids) -> Result<void> {
     if (as_piece) writable(info)->renderPass = TRY(objects_.piece_of(id_in(ids->renderPass), resumed_subpass));
+    if (area_) writable(info)->renderArea = *area_;
     return invoke(live);
   };
   dynamic_pass_ = live.call() == Call::vkCmdBeginRendering;
@@ -175,6 +192,7 @@ Result<void> Player::begin_pass(CallRef live, CallRef with_ids, bool as_piece,
   info.flags &= ~(VK_RENDERING_CONTENTS_SECONDARY_COMMAND_BUFFERS_BIT | VK_RENDERING_CONTENTS_INLINE_BIT_KHR |
                   VK_RENDERING_SUSPENDING_BIT | VK_RENDERING_RESUMING_BIT);
   if (as_piece) make_piece(info, resumed_subpass.has_value());
+  if (area_) info.renderArea = *area_;
   return invoke(live);
 }
 

@@ -43,6 +43,8 @@ class Player : private vulkan::WriteListener {
   // Ends whatever is open, so that the command buffer can end here. The next command opens it again, but for queries
   // and transform feedback.
   void pause();
+  // Opens it again at once. With `area`, the pass touches no more than that.
+  Result<void> resume_within(std::optional<VkRect2D> area);
   // Once paused. None of the state lasts into another batch of the program.
   void enter_batch(std::optional<int64_t> batch);
   [[nodiscard]] std::optional<int64_t> batch() const { return state_.batch; }
@@ -93,6 +95,7 @@ class Player : private vulkan::WriteListener {
   bool is_paused_ = true;
   std::vector<Open> open_;
   bool dynamic_pass_ = false;
+  std::optional<VkRect2D> area_;
   Arena arena_;
 };
 

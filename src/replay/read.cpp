@@ -58,6 +58,29 @@ float linear_to_srgb(float linear) {
 }
 
 // As a resolve would: sRGB is averaged as light, not as stored values.
+void add_sample(const image::Texel& texel, bool srgb, size_t samples, float* sum) {
+  for (size_t channel = 0; channel < 4; ++channel) {
+    sum[channel] +=
+        static_cast<float>((srgb && channel < 3 ? image::srgb_to_linear(texel[channel]) : texel[channel]) / samples);
+  }
+}
+
+bool has_mean(VkFormat format, VkImageAspectFlagBits aspect) {
+  const Numeric numeric = image::aspect_layout(format, aspect).numeric;
+  return aspect == VK_IMAGE_ASPECT_COLOR_BIT && numeric != Numeric::uint && numeric != Numeric::sint;
+}
+
+VkFormat format_seen(const Image& image, const PictureRequest& request) {
+  const VkImageAspectFlagBits aspect = request.subresource.aspect;
+  const image::AspectLayout seen = image::aspect_layout(request.seen_as, aspect);
+  const bool fits = seen.block_bytes == image::aspect_layout(image.info.format, aspect).block_bytes;
+  return aspect == VK_IMAGE_ASPECT_COLOR_BIT && fits && !seen.compressed ? request.seen_as : image.info.format;
+}
+
+std::unexpected<Error> no_such_part(const Image& image) {
+  return fail("image {} has no such part; see `gpuwhy object` for its size", std::to_underlying(image.id));
+}
+
 Result<Picture> mean_of_samples(Transfer& transfer, Image& image, ImageBox box, VkFormat format) {
   const bool srgb = image::aspect_layout(format, box.subresource.aspect).numeric == Numeric::srgb;
   const auto samples = static_cast<uint32_t>(image.info.samples);
@@ -69,12 +92,7 @@ Result<Picture> mean_of_samples(Transfer& transfer, Image& image, ImageBox box, 
     float* sum = sums.data();
     for (uint32_t y = 0; y < one.height; ++y) {
       TRY(image::decode_row(one, y, row));
-      for (const image::Texel& texel : row) {
-        for (size_t channel = 0; channel < 4; ++channel) {
-          *sum++ += static_cast<float>((srgb && channel < 3 ? image::srgb_to_linear(texel[channel]) : texel[channel]) /
-                                       samples);
-        }
-      }
+      for (const image::Texel& texel : row) add_sample(texel, srgb, samples, std::exchange(sum, sum + 4));
     }
   }
   for (size_t index = 0; srgb && index < sums.size(); ++index) {
@@ -95,22 +113,14 @@ Result<ReadPicture> read_picture(Replayer& replayer, const PictureRequest& reque
     box.offset = {request.pixel->x, request.pixel->y, box.offset.z};
     box.extent = {request.size.width, request.size.height, 1};
   }
-  if (!image.contains(box))
-    return fail("image {} has no such part; see `gpuwhy object` for its size", std::to_underlying(image.id));
+  if (!image.contains(box)) return no_such_part(image);
   if (!request.pixel) box.extent = {image.extent_of(at).width, image.extent_of(at).height, 1};
 
-  const image::AspectLayout own = image::aspect_layout(image.info.format, at.aspect);
-  const image::AspectLayout seen = image::aspect_layout(request.seen_as, at.aspect);
-  const bool reinterpreted =
-      at.aspect == VK_IMAGE_ASPECT_COLOR_BIT && seen.block_bytes == own.block_bytes && !seen.compressed;
-  const VkFormat format = reinterpreted ? request.seen_as : image.info.format;
-  const Numeric numeric = (reinterpreted ? seen : own).numeric;
-
+  const VkFormat format = format_seen(image, request);
   ReadPicture result{.format = format,
                      .undefined = image.layout(at) == VK_IMAGE_LAYOUT_UNDEFINED || image.discarded[image.index_of(at)]};
-  result.is_mean = !request.sample && image.info.samples != VK_SAMPLE_COUNT_1_BIT &&
-                   at.aspect == VK_IMAGE_ASPECT_COLOR_BIT && numeric != Numeric::uint && numeric != Numeric::sint;
-  if (own.compressed) {
+  result.is_mean = !request.sample && image.info.samples != VK_SAMPLE_COUNT_1_BIT && has_mean(format, at.aspect);
+  if (image::aspect_layout(image.info.format, at.aspect).compressed) {
     result.picture = TRY(decompress(replayer, image, box));
   } else if (result.is_mean) {
     result.picture = TRY(mean_of_samples(replayer.transfer(), image, box, format));
@@ -119,6 +129,38 @@ Result<ReadPicture> read_picture(Replayer& replayer, const PictureRequest& reque
     result.picture.format = format;
   }
   return result;
+}
+
+image::Texel PixelSamples::value(std::optional<uint32_t> sample) const {
+  if (sample || samples.size() == 1 || !has_mean(format, aspect))
+    return samples[std::min<size_t>(sample.value_or(0), samples.size() - 1)];
+  const bool srgb = image::aspect_layout(format, aspect).numeric == Numeric::srgb;
+  std::array<float, 4> sum{};
+  for (const image::Texel& texel : samples) add_sample(texel, srgb, samples.size(), sum.data());
+  for (size_t channel = 0; srgb && channel < 3; ++channel) sum[channel] = linear_to_srgb(sum[channel]);
+  return {sum[0], sum[1], sum[2], sum[3]};
+}
+
+Result<std::vector<PixelSamples>> read_samples(Replayer& replayer, std::span<const PictureRequest> requests) {
+  // Shared, as a failure here leaves the reads that are queued to a later flush.
+  const auto all = std::make_shared<std::vector<PixelSamples>>(requests.size());
+  for (size_t index = 0; index < requests.size(); ++index) {
+    const PictureRequest& request = requests[index];
+    Image& image = *TRY(replayer.image(request.image));
+    const VkOffset2D pixel = request.pixel.value_or(VkOffset2D{});
+    ImageBox box{request.subresource, 0, {pixel.x, pixel.y, static_cast<int32_t>(request.slice)}, {1, 1, 1}};
+    if (!image.contains(box)) return no_such_part(image);
+    (*all)[index] = {.format = format_seen(image, request), .aspect = request.subresource.aspect};
+    for (; box.sample < static_cast<uint32_t>(image.info.samples); ++box.sample) {
+      TRY(replayer.transfer().read(image, box, [all, index](const ImageBox&, ByteView bytes) -> Result<void> {
+        PixelSamples& one = (*all)[index];
+        one.samples.push_back(TRY(image::texel_at({one.format, one.aspect, 1, 1, {bytes.begin(), bytes.end()}}, 0, 0)));
+        return {};
+      }));
+    }
+  }
+  TRY(replayer.transfer().flush());
+  return std::move(*all);
 }
 
 Result<Bytes> read_buffer(Replayer& replayer, ObjectId id, ByteRange range) {

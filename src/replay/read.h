@@ -27,6 +27,19 @@ struct ReadPicture {
 
 // Compressed texels are decoded by the device.
 Result<ReadPicture> read_picture(Replayer& replayer, const PictureRequest& request);
+
+// Every sample of one pixel of an uncompressed image.
+struct PixelSamples {
+  // As read_picture() gives it.
+  [[nodiscard]] image::Texel value(std::optional<uint32_t> sample) const;
+
+  std::vector<image::Texel> samples;
+  VkFormat format{};  // that was read
+  VkImageAspectFlagBits aspect{};
+};
+// Each request must have a pixel. They share one wait for the device.
+Result<std::vector<PixelSamples>> read_samples(Replayer& replayer, std::span<const PictureRequest> requests);
+
 Result<Bytes> read_buffer(Replayer& replayer, vulkan::ObjectId buffer, ByteRange range);
 
 // What the program itself produced for a frame, which needs no device. Nothing if the capture lacks it.

@@ -162,7 +162,7 @@ Result<void> Replayer::play_to(EventId event, std::optional<EventId> cut_pass) {
 }
 
 Result<void> Replayer::seek(EventId event, const std::optional<Interest>& interest) {
-  if (seeker_ == nullptr) seeker_ = TRY(Seeker::create(*this));
+  TRY(survey());
   return seeker_->seek(std::to_underlying(event), interest);
 }
 

@@ -1,11 +1,14 @@
 #pragma once
 
+#include <typeindex>
+
 #include "replay/placement.h"
 #include "replay/player.h"
 
 namespace gpuwhy::replay {
 
 class Seeker;
+struct Survey;
 
 // The part of an image that will be read once play has stopped.
 struct Interest {
@@ -17,6 +20,18 @@ struct CheckpointPolicy {
   uint64_t budget_bytes = 0;
   // Without it, they are spaced by how long play takes.
   std::optional<uint64_t> every_events;
+};
+
+// Draws of one pass, run again with the program's state and in its own attachments, which they must leave unwritten.
+struct Redraw {
+  using Draw = std::function<Result<void>()>;
+
+  capture::EventId last{};
+  std::optional<VkRect2D> area;   // the pass is begun over no more than this
+  bool has_side_effects = false;  // their shaders write to memory, which the next seek then puts back
+  // May record commands of its own, and calls `draw` if it wants that one. The program's queries and transform
+  // feedback are not open.
+  std::function<Result<void>(capture::EventId event, const Draw& draw)> at_draw;
 };
 
 // A capture on a device.
@@ -36,6 +51,11 @@ class Replayer {
 
   // Brings the device to just after `event`, from wherever it is or from the nearest checkpoint.
   Result<void> seek(capture::EventId event, const std::optional<Interest>& interest = std::nullopt);
+  // Records the draws that follow a seek into a pass, and does not move. The caller then flushes the transfer.
+  Result<void> redraw(const Redraw& redraw);
+  // Plays one event after `prepare` has changed something that the event may write. The next seek undoes both.
+  Result<void> try_out(capture::EventId event, const std::function<Result<void>()>& prepare);
+  Result<const Survey*> survey();
   void set_policy(const CheckpointPolicy& policy);
   [[nodiscard]] uint64_t checkpoint_bytes() const;
 
@@ -48,6 +68,14 @@ class Replayer {
   [[nodiscard]] const capture::Capture& capture() const { return capture_; }
   Device& device() { return *device_; }
   vulkan::Transfer& transfer() { return *transfer_; }
+  Objects& objects() { return *objects_; }
+  // What other code keeps for as long as this replay lasts: one T(replayer) of each type.
+  template <class T>
+  T& companion() {
+    std::shared_ptr<void>& one = companions_[typeid(T)];
+    if (one == nullptr) one = std::make_shared<T>(*this);
+    return *static_cast<T*>(one.get());
+  }
   Result<vulkan::Image*> image(vulkan::ObjectId id);
   Result<vulkan::Buffer*> buffer(vulkan::ObjectId id);
 
@@ -72,6 +100,7 @@ class Replayer {
   std::unique_ptr<Rays> rays_;
   std::unique_ptr<Player> player_;
   std::unique_ptr<Seeker> seeker_;
+  std::map<std::type_index, std::shared_ptr<void>> companions_;
 
   std::vector<vulkan::QueryPool*> query_pools_;
   CheckpointPolicy policy_;

@@ -86,14 +86,20 @@ Result<void> Seeker::seek(Position target, const std::optional<Interest>& intere
   return replayer_.transfer().flush();
 }
 
+void Seeker::spoil(Position first, Position last) {
+  spoiled_ =
+      spoiled_ ? std::pair(std::min(first, spoiled_->first), std::max(last, spoiled_->second)) : std::pair(first, last);
+}
+
 Result<void> Seeker::go_near(Position target) {
   const Position here = position();
   // No checkpoint holds what the capture never writes, and verifying may have filled that with another pattern.
   const bool exact = replayer_.pattern_ == 0;
-  const bool can_go_on = exact && (here == target || (here < target && survey_.next_pause(here) == here));
+  const bool can_go_on = exact && !spoiled_ && (here == target || (here < target && survey_.next_pause(here) == here));
   const Checkpoint* nearest = checkpoints_.last_up_to(target);
   if (!exact || (!can_go_on && nearest == nullptr)) {
     TRY(replayer_.restart());
+    spoiled_.reset();
     unsaved_seconds_ = 0;
   }
   if (nearest != nullptr && (!can_go_on || nearest->position > position())) return restore(*nearest);
@@ -103,7 +109,9 @@ Result<void> Seeker::go_near(Position target) {
 Result<void> Seeker::restore(const Checkpoint& checkpoint) {
   const Position from = position();
   replayer_.playing_ = true;
-  checkpoints_.restore(checkpoint, from);
+  const auto [first, last] = std::exchange(spoiled_, std::nullopt).value_or(std::pair(from, from));
+  checkpoints_.restore(checkpoint, std::min({from, first, checkpoint.position}),
+                       std::max({from, last, checkpoint.position}));
   replayer_.go_on_from(event_at(checkpoint.position), checkpoint.paused);
 
   // Descriptors cannot be copied back, but their updates can be made again.

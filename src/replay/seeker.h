@@ -13,6 +13,9 @@ class Seeker {
   static Result<std::unique_ptr<Seeker>> create(Replayer& replayer);
 
   Result<void> seek(Position target, const std::optional<Interest>& interest);
+  // What the events after `first` up to `last` may write no longer holds what play left there.
+  void spoil(Position first, Position last);
+  [[nodiscard]] const Survey& survey() const { return survey_; }
   Checkpoints& checkpoints() { return checkpoints_; }
 
  private:
@@ -28,6 +31,7 @@ class Seeker {
   Replayer& replayer_;
   Survey survey_;
   Checkpoints checkpoints_;
+  std::optional<std::pair<Position, Position>> spoiled_;
   double unsaved_seconds_ = 0;  // of play since the last checkpoint
 };
 
