@@ -13,6 +13,7 @@ Operations replay_operations();
 Operations picture_operations();
 Operations buffer_operations();
 Operations analysis_operations();
+Operations vertex_operations();
 Operations doctor_operations();
 Operations worker_operations();
 
@@ -22,7 +23,7 @@ Operations make_table() {
   Operations all;
   for (const auto group :
        {capture_operations, event_operations, object_operations, replay_operations, picture_operations,
-        buffer_operations, analysis_operations, doctor_operations, worker_operations}) {
+        buffer_operations, analysis_operations, vertex_operations, doctor_operations, worker_operations}) {
     std::ranges::move(group(), std::back_inserter(all));
   }
   const Params file{{"file", Type::path, "FILE", "the capture to read", true, true}};

@@ -70,8 +70,7 @@ class VertexFetch {
   VertexFetch(replay::Replayer& replayer, capture::EventId event) : replayer_(&replayer), event_(event) {}
 
   Result<void> read_draws(analysis::WorkState& work);
-  Result<void> read_indirect(analysis::WorkState& work, VkBuffer buffer, uint64_t offset, uint32_t count,
-                             uint32_t stride);
+  Result<void> read_indirect(VkBuffer buffer, uint64_t offset, uint32_t count, uint32_t stride);
   Result<void> find_indices(analysis::WorkState& work);
   Result<void> find_attributes(analysis::WorkState& work);
   Result<Bytes> read(vulkan::ObjectId buffer, ByteRange range);
