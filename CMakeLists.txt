@@ -54,7 +54,7 @@ if(GPUWHY_SANITIZE)
   add_compile_options(-O1 -g1 -fsanitize=address,undefined -fno-sanitize-recover=all)
 endif()
 foreach(folder base image spirv journal vulkan/codec vulkan/state vulkan/transfer layer capture import analysis replay
-               probe launch worker ops mcp cli)
+               launch edit probe worker ops mcp cli)
   add_subdirectory(src/${folder})
 endforeach()
 if(GPUWHY_TESTS)

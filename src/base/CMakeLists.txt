@@ -12,6 +12,7 @@ gpuwhy_library(base
     library.cpp
     range_set.cpp
     result.cpp
+    tool.cpp
   USES Threads::Threads ${CMAKE_DL_LIBS}
   TESTS
     child_test.cpp

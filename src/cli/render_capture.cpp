@@ -58,6 +58,9 @@ void info(Json& summary, Text& out) {
   if (summary["device_addresses"] == true)
     add("tied to", "a device like this one, as its shaders use device addresses");
   for (const Json& lack : summary["lacks"]) add("lacks", plain(lack));
+  for (Json& one : summary["replaced"]) {
+    add("replaced", std::format("the {} shader of {}, by {}", plain(one["stage"]), plain(one["objects"]), plain(one["source"])));
+  }
   std::string names;
   const char* key = "hidden";
   for (const Json& name : summary["hidden_extensions"]) {

@@ -49,10 +49,17 @@ void vertices(Json& answer, Text& out) {
   problems(answer["problems"], out);
 }
 
+void replace(Json& answer, Text& out) {
+  out.line(std::format("Wrote {}, with {} as the {} shader of {}", plain(answer["file"]), plain(answer["source"]),
+                       plain(answer["stage"]), counted(answer["programs"], "pipeline or shader object", "pipelines or shader objects")));
+  out.line("It was in " + plain(answer["objects"]), Style::faint);
+  problems(answer["problems"], out);
+}
+
 }  // namespace
 
 Renderers shader_renderers() {
-  return {{"vertices", vertices}};
+  return {{"vertices", vertices}, {"replace", replace}};
 }
 
 }  // namespace gpuwhy::cli

@@ -46,7 +46,7 @@ Result<Json> read_before(const Request& request, Event event, ObjectId buffer, B
   do {
     event = TRY(request.workspace->capture().event(EventId{std::to_underlying(event.id) - 1}));
   } while (event.kind == Kind::marker);
-  Json arguments{{"file", request.workspace->capture().path().string()},
+  Json arguments{{"file", request.args.text("file").value_or("")},
                  {"resource", buffer},
                  {"event", event.id},
                  {"as", "u8"},

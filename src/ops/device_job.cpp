@@ -3,6 +3,7 @@
 #include "base/daemon.h"
 #include "base/text.h"
 #include "launch/environment.h"
+#include "ops/replacements.h"
 #include "ops/table.h"
 #include "ops/workspace.h"
 #include "worker/worker.h"
@@ -29,13 +30,15 @@ std::string as_cbor(const Json& value) {
 
 class CaptureService : public worker::Service {
  public:
+  explicit CaptureService(edit::Replacements replacements) : replacements_(std::move(replacements)) {}
+
   Result<std::string> run(std::string_view job, uint64_t spare_bytes, const worker::Progress& progress) override {
     const Json sent = Json::from_cbor(job);
     const Operation& operation = *find_operation(sent[0].get<std::string>());
     const Args args = TRY(Args::check(operation.params, sent[1]));
     // Its messages would be counted again by the next.
     validates_ = args.has("validate");
-    if (!workspace_) workspace_.emplace(TRY(capture::Capture::open(args.text("file").value_or(""))));
+    if (!workspace_) workspace_.emplace(TRY(edit::open_replaced(args.text("file").value_or(""), replacements_)));
     workspace_->begin_job(spare_bytes, progress);
     Answer answer = TRY(operation.handler({args, Front{.progress = progress}, &*workspace_}));
     return as_cbor(Json::array({std::move(answer.data), answer.failed}));
@@ -45,6 +48,7 @@ class CaptureService : public worker::Service {
   [[nodiscard]] bool is_worth_keeping() const override { return !validates_ && workspace_ && workspace_->is_warm(); }
 
  private:
+  edit::Replacements replacements_;
   std::optional<Workspace> workspace_;
   bool validates_ = false;
 };
@@ -83,7 +87,8 @@ uint64_t resource_bytes(const Json& summary) {
 }  // namespace
 
 Params device_params() {
-  return {{"gpu", Type::text, "NAME", "the device to replay on, by any part of its name"},
+  return {{"replace", Type::texts, "SHADER=SOURCE", "replay with this shader in that one's place, as `replace` would"},
+          {"gpu", Type::text, "NAME", "the device to replay on, by any part of its name"},
           {"memory", Type::text, "SIZE",
            "the budget that all replays share, such as 4G (default: GPUWHY_MEMORY, else half the machine's)"},
           {"hang_timeout", Type::number, "SECONDS", "end a replay that makes no progress for this long (default: 60)"}};
@@ -95,19 +100,24 @@ Result<Answer> run_in_worker(const Operation& operation, const Args& args, const
   // This also refuses a file that is no capture, before a worker is started for it.
   const Json summary = TRY(TRY(capture::Capture::open(file)).meta("summary"));
   const uint64_t resources = resource_bytes(summary);
+  const edit::Replacements replacements = TRY(replacements_in(args));
   worker::Job job{.file = file,
-                  .variant = std::format("{}\n{}\n", args.has("validate"), args.text("gpu").value_or("")),
+                  .variant = std::format("{}\n{}\n{}", args.has("validate"), args.text("gpu").value_or(""),
+                                         edit::identity_of(replacements)),
                   .request = as_cbor(Json::array({operation.name, args.values()})),
                   .needed_bytes = resources + overhead_bytes,
                   .wanted_spare_bytes = std::max(4 * resources, least_wanted_for_checkpoints),
                   .budget_bytes = TRY(budget_in(args, environment)),
                   .hang_seconds = args.number("hang_timeout").value_or(default_hang_seconds),
-                  .start = [] { return std::make_unique<CaptureService>(); }};
+                  .start = [&] { return std::make_unique<CaptureService>(replacements); }};
   for (const std::string& assignment : environment.assignments()) {
     const auto starts = [&](std::string_view prefix) { return assignment.starts_with(prefix); };
     if (std::ranges::any_of(driver_variables, starts) && !starts(memory_variable)) job.variant += assignment + '\n';
   }
   Json sent = Json::from_cbor(TRY(worker::run(job, front.progress)));
+  for (const edit::Replacement& one : replacements) {
+    for (const Json& problem : one.report["problems"]) front.progress("note: " + problem.get<std::string>());
+  }
   // What the capture lacks may have changed any replayed value.
   if (summary.contains("lacks") && !summary["lacks"].empty()) {
     sent[0]["capture_lacks"] = summary["lacks"];

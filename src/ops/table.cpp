@@ -1,6 +1,7 @@
 #include "ops/table.h"
 
 #include "ops/device_job.h"
+#include "ops/replacements.h"
 #include "ops/workspace.h"
 
 namespace gpuwhy::ops {
@@ -14,6 +15,7 @@ Operations picture_operations();
 Operations buffer_operations();
 Operations analysis_operations();
 Operations vertex_operations();
+Operations replace_operations();
 Operations doctor_operations();
 Operations worker_operations();
 
@@ -23,7 +25,7 @@ Operations make_table() {
   Operations all;
   for (const auto group :
        {capture_operations, event_operations, object_operations, replay_operations, picture_operations,
-        buffer_operations, analysis_operations, vertex_operations, doctor_operations, worker_operations}) {
+        buffer_operations, analysis_operations, vertex_operations, replace_operations, doctor_operations, worker_operations}) {
     std::ranges::move(group(), std::back_inserter(all));
   }
   const Params file{{"file", Type::path, "FILE", "the capture to read", true, true}};
@@ -35,7 +37,7 @@ Operations make_table() {
 }
 
 Result<Answer> run_on_file(const Operation& operation, const Args& args, const Front& front) {
-  Workspace workspace(TRY(capture::Capture::open(args.text("file").value_or(""))));
+  Workspace workspace(TRY(open_capture(args)));
   return operation.handler({args, front, &workspace});
 }
 

@@ -15,6 +15,7 @@ gpuwhy_library(spirv
     binary.cpp
     blocks.cpp
     disassemble.cpp
+    editing.cpp
     interface.cpp
     reflect.cpp
     shader.cpp
