@@ -53,7 +53,7 @@ endif()
 if(GPUWHY_SANITIZE)
   add_compile_options(-O1 -g1 -fsanitize=address,undefined -fno-sanitize-recover=all)
 endif()
-foreach(folder base image spirv journal vulkan/codec vulkan/state vulkan/transfer layer capture import analysis replay
+foreach(folder base image spirv interpreter journal vulkan/codec vulkan/state vulkan/transfer layer capture import analysis replay
                launch edit probe worker ops mcp cli)
   add_subdirectory(src/${folder})
 endforeach()
