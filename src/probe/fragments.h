@@ -42,6 +42,7 @@ struct Fragment {
   // cannot be done.
   std::optional<image::Texel> after;
   bool after_is_read = false;
+  std::optional<uint32_t> location;  // of the output that goes to that image, if it is a colour target
 };
 
 struct DrawFragments {
