@@ -2,10 +2,12 @@
 
 #include <csignal>
 #include <cstdio>
+#include <iostream>
 
 #include "cli/command_line.h"
 #include "cli/reference.h"
 #include "cli/render.h"
+#include "cli/stepper.h"
 #include "mcp/server.h"
 #include "ops/table.h"
 
@@ -37,10 +39,13 @@ Result<int> invoke(Invocation invocation) {
   if (lists && !invocation.json && !arguments.contains("csv")) arguments.emplace("limit", longest_text_list);
 
   ops::Answer answer = TRY(ops::run(operation, arguments, {.progress = tell, .owns_stdout = invocation.json}));
+  const bool coloured = isatty(STDOUT_FILENO) != 0 && std::getenv("NO_COLOR") == nullptr;
   if (invocation.json) {
     TRY(print(json_text(answer.data) + "\n"));
+  } else if (arguments.contains("step")) {
+    TRY(step_through(std::move(answer.data), std::cin, coloured, print));
   } else {
-    Text text(isatty(STDOUT_FILENO) != 0 && std::getenv("NO_COLOR") == nullptr);
+    Text text(coloured);
     render(operation.name, std::move(answer.data), text);
     TRY(print(text.str()));
   }

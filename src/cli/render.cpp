@@ -5,14 +5,16 @@ namespace gpuwhy::cli {
 // Each render_*.cpp has one of these.
 Renderers analysis_renderers();
 Renderers capture_renderers();
+Renderers debug_renderers();
+Renderers explain_renderers();
 Renderers history_renderers();
 Renderers replay_renderers();
 Renderers shader_renderers();
 
 // NOLINTNEXTLINE(performance-unnecessary-value-param): renderers change it
 void render(std::string_view verb, Json answer, Text& out) {
-  for (const auto group :
-       {analysis_renderers, capture_renderers, history_renderers, replay_renderers, shader_renderers}) {
+  for (const auto group : {analysis_renderers, capture_renderers, debug_renderers, explain_renderers, history_renderers,
+                           replay_renderers, shader_renderers}) {
     if (const Renderers renderers = group(); renderers.contains(verb)) return renderers.at(verb)(answer, out);
   }
   out.outline(answer);

@@ -69,11 +69,23 @@ void describe_reading(Json& answer, Text& out) {
 
 void image(Json& answer, Text& out) {
   const bool stretched = answer["range"].is_array() && answer["range"] != Json::array({0, 1});
-  out.line(std::format(
-      "Wrote {} ({}x{}{})", plain(answer["file"]), plain(answer["width"]), plain(answer["height"]),
-      stretched ? std::format(", black at {} and white at {}", plain(answer["range"][0]), plain(answer["range"][1]))
-                : ""));
+  if (!answer["file"].is_null())
+    out.line(std::format(
+        "Wrote {} ({}x{}{})", plain(answer["file"]), plain(answer["width"]), plain(answer["height"]),
+        stretched ? std::format(", black at {} and white at {}", plain(answer["range"][0]), plain(answer["range"][1]))
+                  : ""));
   describe_reading(answer, out);
+  for (Json& paint : answer["overlay"])
+    out.line(std::format("{}: {}, in colour {}", plain(paint["name"]), counted(paint["pixels"], "pixel"),
+                         plain(paint["color"])));
+  std::vector<Text::Row> rows;
+  for (Json& channel : answer["statistics"]) {
+    Text::Row& row = rows.emplace_back();
+    for (const char* key :
+         {"channel", "min", "min_at", "max", "max_at", "mean", "nans", "infinities", "first_not_finite"})
+      row.emplace_back(plain(channel[key]));
+  }
+  out.table({"channel", "min", "at", "max", "at", "mean", "NaNs", "infinities", "first at"}, rows);
 }
 
 void pixel(Json& answer, Text& out) {

@@ -26,6 +26,9 @@ struct Encoded {
 // less.
 Result<Encoded> encode_png(const Picture& picture, std::optional<Range> range = std::nullopt, bool opaque = false);
 
+// What encode_png() would show, as an opaque R8G8B8 picture to paint on.
+Result<std::pair<Picture, Range>> as_shown(const Picture& picture, std::optional<Range> range);
+
 // Channels R, G, B and A with the values of texel_at: UINT for unsigned integer formats, else 32-bit FLOAT. A format
 // with one channel has it in all of R, G and B, which every viewer shows as grey. Normalised values are the nearest
 // float; an integer or 64-bit float that the channel cannot hold exactly is an error.

@@ -163,16 +163,33 @@ bool write_rows(png_structp png, png_infop info, const Picture& picture, RowMapp
   return true;
 }
 
-}  // namespace
-
-Result<Encoded> encode_png(const Picture& picture, std::optional<Range> range, bool opaque) {
-  const Decoder decoder = TRY(Decoder::open(picture));
+Result<Range> range_for(const Decoder& decoder, const Picture& picture, std::optional<Range> range) {
   if (picture.width == 0 || picture.height == 0)
     return fail("a PNG cannot be {}x{}; choose a picture with at least one pixel", picture.width, picture.height);
   if (range && (range->low == range->high || !std::isfinite(range->high - range->low)))
     return fail("the range {}..{} cannot be mapped to black and white; give two different finite numbers", range->low,
                 range->high);
-  const Range used = range ? *range : default_range(decoder, picture);
+  return range ? *range : default_range(decoder, picture);
+}
+
+}  // namespace
+
+Result<std::pair<Picture, Range>> as_shown(const Picture& picture, std::optional<Range> range) {
+  const Decoder decoder = TRY(Decoder::open(picture));
+  const Range used = TRY(range_for(decoder, picture, range));
+  RowMapper mapper(decoder, picture.width, used, true);
+  const size_t repeats = mapper.colour_type() == PNG_COLOR_TYPE_GRAY ? 3 : 1;
+  Picture shown{VK_FORMAT_R8G8B8_UNORM, VK_IMAGE_ASPECT_COLOR_BIT, picture.width, picture.height};
+  for (uint32_t y = 0; y < picture.height; ++y) {
+    const uint8_t* row = mapper.map(y);
+    for (size_t byte = 0; byte < size_t{3} * picture.width; ++byte) shown.bytes.push_back(row[byte / repeats]);
+  }
+  return std::pair(std::move(shown), used);
+}
+
+Result<Encoded> encode_png(const Picture& picture, std::optional<Range> range, bool opaque) {
+  const Decoder decoder = TRY(Decoder::open(picture));
+  const Range used = TRY(range_for(decoder, picture, range));
   RowMapper mapper(decoder, picture.width, used, opaque);
 
   Output output{.error = "out of memory"};

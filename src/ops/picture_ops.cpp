@@ -2,7 +2,7 @@
 
 #include "image/encode.h"
 #include "ops/forms.h"
-#include "ops/spot.h"
+#include "ops/overlays.h"
 #include "ops/table.h"
 #include "ops/workspace.h"
 
@@ -13,6 +13,7 @@ using image::Picture;
 
 struct Reading {
   Picture picture;
+  VkFormat format{};
   Json about;
   bool srgb = false;
   bool presented = false;
@@ -38,7 +39,7 @@ Result<Reading> read_at_event(const Request& request, std::optional<Pixel> pixel
                         : multisampled ? Json(part.sample.value_or(0))
                                        : Json()},
              {"undefined", read.undefined}};
-  return Reading{std::move(read.picture), std::move(about),
+  return Reading{std::move(read.picture), read.format, std::move(about),
                  image::aspect_layout(read.format, aspect).numeric == image::Numeric::srgb,
                  image.swapchain != vulkan::ObjectId::none};
 }
@@ -59,8 +60,11 @@ Result<Reading> read_screenshot(const Request& request) {
              {"resource", reference_to(shown)},
              {"format", image::format_name(picture->format)},
              {"undefined", false}};
-  return Reading{
-      .picture = *std::move(picture), .about = std::move(about), .presented = shown.properties.contains("swapchain")};
+  const VkFormat format = picture->format;
+  return Reading{.picture = *std::move(picture),
+                 .format = format,
+                 .about = std::move(about),
+                 .presented = shown.properties.contains("swapchain")};
 }
 
 Result<std::optional<image::Range>> range_in(const Args& args) {
@@ -76,18 +80,31 @@ Result<Answer> write_image(const Request& request) {
   const Args& args = request.args;
   const Path output = args.text("output").value_or("");
   const std::string type = lower_case(output.extension().string());
-  if (type != ".png" && type != ".exr")
+  if (output.empty() && (!args.has("stats") || args.has("overlay")))
+    return fail("--output is missing; name the .png or .exr to write, or ask only for --stats");
+  if (args.has("overlay") && type == ".exr")
+    return fail("an EXR holds the values themselves; write an overlay to a PNG");
+  TRY(args.at_most_one({"screenshot", "overlay"}));
+  if (!output.empty() && type != ".png" && type != ".exr")
     return fail("{} is of no type that gpuwhy writes; end its name in .png or .exr", output.string());
   const std::optional<image::Range> range = TRY(range_in(args));
   if (range && type == ".exr") return fail("an EXR holds the values themselves; leave out --range, or write a PNG");
 
   const Reading read = TRY(args.has("screenshot") ? read_screenshot(request) : read_at_event(request, std::nullopt));
-  Json answer{
-      {"file", output.string()}, {"width", read.picture.width}, {"height", read.picture.height}, {"range", nullptr}};
+  Json answer{{"file", output.empty() ? Json() : Json(output.string())},
+              {"width", read.picture.width},
+              {"height", read.picture.height},
+              {"range", nullptr}};
   answer.update(read.about);
+  if (args.has("stats")) answer["statistics"] = TRY(statistics_of(read.picture, read.format));
   if (type == ".exr") {
     TRY(write_file(output, TRY(image::encode_exr(read.picture))));
-  } else {
+  } else if (args.has("overlay")) {
+    auto [shown, used] = TRY(image::as_shown(read.picture, range));
+    answer["overlay"] = TRY(paint_overlay(request, read.picture, shown));
+    answer["range"] = {used.low, used.high};
+    TRY(write_file(output, TRY(image::encode_png(shown)).bytes));
+  } else if (type == ".png") {
     // A window shows no alpha, and programs leave anything there.
     const image::Encoded png = TRY(image::encode_png(read.picture, range, read.presented || args.has("opaque")));
     answer["range"] = {png.range.low, png.range.high};
@@ -120,19 +137,20 @@ Operations picture_operations() {
        .details = "With no event, this is the frame's final image: what was presented, else the last draw's target. An "
                   "event may be in the middle of a pass. A PNG has 8 bits a channel and no gamma curve applied; an EXR "
                   "has the exact values.",
-       .returns = "`file`, `width`, `height`, `range`, and the keys of `pixel` from `event` on",
+       .returns = "`file`, `width`, `height`, `range`, `overlay[]` (`name`, `color`, `pixels`), `statistics[]` "
+                  "(`channel`, `min`, `max`, `mean`, `min_at`, `max_at`, `nans`, `infinities`, `first_not_finite`), "
+                  "and the keys of `pixel` from `event` on",
        .needs = Needs::device,
        .params =
            Params{{.name = "output",
                    .type = Type::path,
                    .value = "FILE",
                    .help = "the .png or .exr to write",
-                   .required = true,
                    .letter = 'o'},
                   {"screenshot", Type::flag, "", "the picture that the program itself produced, without replay"},
                   {"range", Type::text, "A,B", "the values that become black and white in a PNG"},
                   {"opaque", Type::flag, "", "leave alpha out of a PNG, as is always done for a swapchain's image"}} +
-           choice,
+           overlay_params() + choice,
        .handler = write_image},
       {.name = "pixel",
        .summary = "Read one pixel of a target or a texture after an event",

@@ -13,6 +13,9 @@ Operations object_operations();
 Operations replay_operations();
 Operations picture_operations();
 Operations history_operations();
+Operations explain_operations();
+Operations debug_operations();
+Operations mesh_operations();
 Operations buffer_operations();
 Operations analysis_operations();
 Operations vertex_operations();
@@ -24,9 +27,10 @@ namespace {
 
 Operations make_table() {
   Operations all;
-  for (const auto group : {capture_operations, event_operations, object_operations, replay_operations,
-                           picture_operations, history_operations, buffer_operations, analysis_operations,
-                           vertex_operations, replace_operations, doctor_operations, worker_operations}) {
+  for (const auto group :
+       {capture_operations, event_operations, object_operations, replay_operations, picture_operations,
+        history_operations, explain_operations, debug_operations, buffer_operations, analysis_operations,
+        vertex_operations, mesh_operations, replace_operations, doctor_operations, worker_operations}) {
     std::ranges::move(group(), std::back_inserter(all));
   }
   const Params file{{"file", Type::path, "FILE", "the capture to read", true, true}};

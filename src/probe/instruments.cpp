@@ -100,6 +100,23 @@ class Reporter : public ShaderEditor {
     return output;
   }
 
+  // By their bits, since a compiler may take it that no float is a NaN.
+  void keep(Only only) {
+    if (only == Only{}) return;
+    const Id infinity = constant(0x7f800000);
+    const Op misses = !only.nans ? Op::OpINotEqual : only.infinities ? Op::OpULessThan : Op::OpULessThanEqual;
+    Id none = op(Op::OpIEqual, bool_type(), {infinity, infinity});
+    for (const Varying& output : varyings(StorageClass::Output)) {
+      const ShaderScalar& kind = output.scalars[0];
+      if (!kind.location || kind.number != ShaderScalar::Number::real || kind.bits == 64) continue;
+      for (const Id bits : load(output)) {
+        const Id size = binary(Op::OpBitwiseAnd, bits, constant(0x7fffffff));
+        none = op(Op::OpLogicalAnd, bool_type(), {none, op(misses, bool_type(), {size, infinity})});
+      }
+    }
+    discard_when(none);
+  }
+
   Words load_all(const std::vector<Varying>& all) {
     Words words;
     for (const Varying& one : all) {
@@ -189,10 +206,11 @@ Instrumented recording_inputs(const spirv::Shader& fragment, const FragmentSourc
   return result;
 }
 
-Instrumented marking(const spirv::Shader& fragment, const FragmentSources& sources) {
+Instrumented marking(const spirv::Shader& fragment, const FragmentSources& sources, Only only) {
   Reporter shader(fragment, sources.address);
   shader.set_mode(spv::ExecutionMode::EarlyFragmentTests, true);
   shader.call_original();
+  shader.keep(only);
   const Words coord = shader.load(BuiltIn::FragCoord, shader.float_type(4));
   const auto whole = [&](Id bits) {
     return shader.op(Op::OpConvertFToU, shader.uint_type(), {shader.op(Op::OpBitcast, shader.float_type(), {bits})});
@@ -211,8 +229,12 @@ Instrumented marking(const spirv::Shader& fragment, const FragmentSources& sourc
   return {shader.finish()};
 }
 
-Instrumented with_late_tests(const spirv::Shader& fragment) {
-  ShaderEditor shader(fragment);
+Instrumented with_late_tests(const spirv::Shader& fragment, Only only) {
+  Reporter shader(fragment, 0);
+  if (only != Only{}) {
+    shader.call_original();
+    shader.keep(only);
+  }
   shader.set_mode(spv::ExecutionMode::EarlyFragmentTests, false);
   shader.set_mode(spv::ExecutionMode::PostDepthCoverage, false);
   return {shader.finish()};

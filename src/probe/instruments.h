@@ -41,6 +41,14 @@ struct FragmentSources {
   std::optional<uint32_t> numbers;  // the location at which with_numbers() gives them
 };
 
+// With either, a fragment is discarded unless one of its colours has such a number.
+struct Only {
+  bool nans = false;
+  bool infinities = false;
+
+  auto operator<=>(const Only&) const = default;
+};
+
 struct Instrumented {
   Words code;
   ShaderValues scalars;  // that a record holds, in order
@@ -52,9 +60,9 @@ Instrumented recording_outputs(const spirv::Shader& fragment, const FragmentSour
 // The program's code is not run. FragCoord and HelperInvocation are always among the scalars.
 Instrumented recording_inputs(const spirv::Shader& fragment, const FragmentSources& sources);
 // Marks the pixel of each fragment that passes the depth and stencil tests and is not discarded.
-Instrumented marking(const spirv::Shader& fragment, const FragmentSources& sources);
+Instrumented marking(const spirv::Shader& fragment, const FragmentSources& sources, Only only);
 // So that an occlusion query does not count what the shader discards.
-Instrumented with_late_tests(const spirv::Shader& fragment);
+Instrumented with_late_tests(const spirv::Shader& fragment, Only only);
 
 // Adds an output with InstanceIndex, DrawIndex and VertexIndex.
 Instrumented with_numbers(const spirv::Shader& vertex, uint32_t location, bool draw_index);

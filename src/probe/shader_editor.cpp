@@ -284,6 +284,13 @@ void ShaderEditor::call_original() {
   op(Op::OpFunctionCall, declare(Op::OpTypeVoid, {}), {shader_.function()});
 }
 
+void ShaderEditor::discard_when(Id condition) {
+  when(condition, [&] {
+    statement(Op::OpKill, {});
+    statement(Op::OpLabel, {bound_++});
+  });
+}
+
 void ShaderEditor::when(Id condition, const std::function<void()>& body) {
   const Id inside = bound_++;
   const Id after = bound_++;

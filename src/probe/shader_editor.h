@@ -57,6 +57,7 @@ class ShaderEditor {
   void statement(spv::Op op, const Words& operands);
   void call_original();
   void when(Id condition, const std::function<void()>& body);
+  void discard_when(Id condition);
   // As a word for each scalar, in the form that fill_values() reads.
   Words load(const Varying& varying);
   // Declares it with this type if the shader does not.

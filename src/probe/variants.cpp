@@ -171,8 +171,8 @@ Result<Variants::Code> Variants::edit_shaders(const DrawSetup& setup, uint64_t a
   }
   if (!has_fragments) return code;
   variant.early_tests = fragment_view.has_mode(spv::ExecutionMode::EarlyFragmentTests);
-  take(fragment_bit, changes.fragment == Changes::Fragment::late_tests ? with_late_tests(fragment)
-                     : changes.fragment == Changes::Fragment::marks    ? marking(fragment, sources)
+  take(fragment_bit, changes.fragment == Changes::Fragment::late_tests ? with_late_tests(fragment, changes.only)
+                     : changes.fragment == Changes::Fragment::marks    ? marking(fragment, sources, changes.only)
                      : changes.fragment == Changes::Fragment::outputs  ? recording_outputs(fragment, sources)
                                                                        : recording_inputs(fragment, sources));
   return code;

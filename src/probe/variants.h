@@ -17,6 +17,7 @@ struct Changes {
   Vertex vertex = Vertex::own;  // `feedback` is for the last stage before rasterisation, whichever that is
   bool empty_shader = false;    // change an empty fragment shader, and not the program's
   bool wireframe = false;
+  Only only;  // for `late_tests` and `marks`
 
   // What is kept of the program's state. All else lets every fragment through.
   bool culling = false;

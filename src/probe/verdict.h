@@ -2,7 +2,8 @@
 
 // Why a draw cannot be seen.
 
-#include "replay/read.h"
+#include "probe/explain.h"
+#include "probe/primitive_census.h"
 
 namespace gpuwhy::probe {
 
@@ -27,19 +28,6 @@ struct Verdict {
     overwritten,  // before anything reads the target
   };
 
-  // Each primitive is counted under the first of these that fits.
-  struct Primitives {
-    uint64_t total = 0;
-    uint64_t not_finite = 0;
-    uint64_t behind = 0;   // the eye: w is not above 0
-    uint64_t outside = 0;  // left, right, above or below
-    uint64_t too_near = 0;
-    uint64_t too_far = 0;
-    uint64_t degenerate = 0;
-    uint64_t culled = 0;
-    uint64_t kept = 0;
-  };
-
   // How many samples are left after a stage, tested against the targets as they were before the draw.
   struct Stage {
     std::string_view name;  // rasterized, culling, scissor, sample-mask, shader, depth-bounds, stencil, depth
@@ -48,7 +36,7 @@ struct Verdict {
 
   Outcome outcome = Outcome::visible;
   std::string why;                               // one sentence, with the numbers and the state that decide it
-  std::optional<Primitives> primitives;          // missing where the device cannot give positions; `notes` says why
+  std::optional<Census> primitives;              // missing where the device cannot give positions; `notes` says why
   std::vector<Stage> stages;                     // in the order in which they apply, as far as any sample is left
   std::optional<replay::PictureRequest> target;  // that was compared: the first that it may write
   uint64_t changed_pixels = 0;
@@ -56,6 +44,7 @@ struct Verdict {
   std::optional<capture::EventId> until;  // the last event before the target is read, or the frame's last
   std::optional<VkOffset2D> pixel;        // one that it covers, to ask `history` about
   std::optional<capture::EventId> by;     // what overwrote it, or last wrote the depth that rejects it, at that pixel
+  std::optional<SourceLine> line;         // that discards, or that gives a bad position
   std::vector<std::string> notes;
 };
 // Such as "off-screen" and "depth-rejected".

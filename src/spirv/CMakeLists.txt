@@ -16,6 +16,7 @@ gpuwhy_library(spirv
     blocks.cpp
     disassemble.cpp
     editing.cpp
+    floats.cpp
     interface.cpp
     reflect.cpp
     shader.cpp

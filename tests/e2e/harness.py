@@ -23,12 +23,15 @@ F = 5
 PRESENTING = ["steps", "history", "textures", "msaa", "subpasses", "dynamic", "reuse", "debug_marker", "many"]
 NEVER_PRESENTING = ["compute", "timeline"]
 SCENES = PRESENTING + NEVER_PRESENTING
+BUGS = ["meshes", "threads", *(f"spread_{kind}" for kind in ("glsl", "non_semantic", "stripped", "hlsl", "sound"))]
 
 
 def program(name):
     """The command that runs a scene or the demo. Each has 8 frames, of which the last also checks itself."""
     if name == "demo":
         return [BUILD / "bin/gpuwhy-demo", "--frames", "8"]
+    if name in BUGS:
+        return [BUILD / "tests/bugs/bugs", name]
     sizes = ["--draws", "300", "--passes", "6", "--megabytes", "2"] if name == "many" else []
     return [SCENES_PROGRAM, name, "--frames", "8", *sizes]
 
