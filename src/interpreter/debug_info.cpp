@@ -10,6 +10,10 @@ using spirv::Instruction;
 // In a damaged module a scope can be its own parent.
 constexpr uint32_t most_scopes = 64;
 
+// As registered for a module's header.
+constexpr uint32_t glslang = 8;
+constexpr uint32_t shaderc = 13;
+
 }  // namespace
 
 DebugInfo::DebugInfo(const spirv::Shader& shader) : shader_(shader) {
@@ -46,8 +50,10 @@ std::string_view DebugInfo::name(Id id) const {
 }
 
 void DebugInfo::advance(const Instruction& instruction) {
-  // A line holds to the end of its block.
-  if (std::exchange(block_ended_, false)) position_.line = 0;
+  // A line holds to the end of its block, but older versions of glslang do not repeat it in the next.
+  const uint32_t generator = shader_.binary().words()[2] >> 16;
+  const bool carries = instruction.op == Op::OpLabel && (generator == glslang || generator == shaderc);
+  if (std::exchange(block_ended_, false) && !carries) position_.line = 0;
   switch (instruction.op) {
     case Op::OpLine:
       position_.file = text(instruction[0]);

@@ -74,7 +74,10 @@ std::optional<uint64_t> Calculator::extended_component(uint32_t i) {
     case GLSLstd450Atanh: return real(std::atanh(x), 8, logarithm_error);
     case GLSLstd450Pow:
       // Devices compute exp2(y * log2(x)), unless their compiler has made a product of it.
-      if (x < 0) return unspecified("pow is given a negative base", from_real(std::nan(""), bits_));
+      if (x < 0) {
+        const bool product = module_[(*code_)[1]].constant && y >= 1 && y <= 4 && y == std::floor(y);
+        return unspecified("pow is given a negative base", real(product ? std::pow(x, y) : std::nan("")));
+      }
       if (x == 0 && y <= 0)
         return unspecified("pow is given a base of zero and no positive exponent", real(std::exp2(y * -HUGE_VAL)));
       return real(std::pow(x, y), x == 0 ? 0 : std::fmin(3 + std::fabs(y) * (3 + 4 * std::fabs(std::log2(x))), 1e5));

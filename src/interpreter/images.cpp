@@ -242,15 +242,19 @@ void Machine::sample(Lane& lane, const Code& code, Lanes quad) {
   const Operand coordinate = operand(lane, code[1]);
   const Operand third = operand(lane, compares || gathers ? code[2] : 0);
   const ImageOperands more = image_operands(lane, code, compares || gathers ? 3 : 2);
-  if (gathers && (more.lod.size != 0 || more.bias.size != 0)) return refuse(code);
+  if (gathers && (more.lod.size != 0 || more.bias.size != 0))
+    return refuse(code, "OpImageGather with a level or a bias");
   const Image image = image_of(handles[0]);
   const std::span<Cell> out = result(lane, code);
 
   Read read{.sampler = descriptor_of(module_.variable(handles[1].bits), handles[1].bits)};
-  const auto [sampler, is_new] = samplers_.try_emplace(*read.sampler);
-  if (is_new && image.view != nullptr && !image.view->null) sampler->second = ask(host_.bound_sampler(*read.sampler));
-  const std::optional<Sampler> state = sampler->second;
-  if (is_new && (image.view == nullptr || image.view->null)) samplers_.erase(sampler);
+  std::optional<Sampler> state;
+  if (image.view != nullptr && !image.view->null) {
+    const auto [found, is_new] = samplers_.try_emplace(*read.sampler);
+    if (is_new) found->second = ask(host_.bound_sampler(*read.sampler));
+    state = found->second;
+    read.missing = !state;
+  }
 
   Sampling at{.dimensions = dimensions_of(*image.type),
               .cube = image.type->dimension == Dim::Cube,
@@ -279,8 +283,7 @@ void Machine::sample(Lane& lane, const Code& code, Lanes quad) {
   Source source = third[0].source;
   uint32_t origin = 0;
   Texel texel{};
-  read.missing = image.view != nullptr && !image.view->null && !state;
-  if (image.view != nullptr && !image.view->null && state) {
+  if (state) {
     if (!quad.empty()) {
       const Source neighbours = add_derivatives(lane, code, quad, projective, at);
       if (op == Op::OpImageQueryLod || lod_matters(*image.view, *state)) chose = join(chose, neighbours);
@@ -288,8 +291,7 @@ void Machine::sample(Lane& lane, const Code& code, Lanes quad) {
     if (!std::ranges::all_of(at.coordinate, [](double value) { return std::isfinite(value); }))
       chose = join(chose, provenance_.doubt(code, undefined, "is sampled at a NaN or an infinity", image.variable->id));
     if (compares && !state->compare)
-      source = join(source, provenance_.doubt(code, undefined, "is compared with by a sampler that does not compare",
-                                              image.variable->id));
+      source = join(source, provenance_.doubt(code, undefined, "needs a sampler that compares", image.variable->id));
 
     Footprint footprint = find_footprint(*image.view, *state, at, variation_);
     if (!gathers) read.lod = footprint.lod;
@@ -352,6 +354,7 @@ void Machine::query(Lane& lane, const Code& code) {
   if (image.view == nullptr) {
     source = join(source, provenance_.doubt(code, missing, "has no image that is known", image.variable->id));
   } else if (image.view->null) {
+    answer.fill(0);
   } else if (code.op == Op::OpImageQueryLevels || code.op == Op::OpImageQuerySamples) {
     answer[0] = code.op == Op::OpImageQueryLevels ? image.view->levels : image.view->samples;
   } else if (level.uint() >= image.view->levels) {

@@ -95,7 +95,8 @@ void Machine::interpolate(Lane& lane, const Code& code) {
   const std::span<Cell> out = result(lane, code);
   const Variable& variable = module_.variable(operand(lane, code[0])[0].bits);
   // A compiler that copies inputs to private variables loses which one is meant.
-  if (variable.storage != spv::StorageClass::Input || module_.pointee(code[0]).cells != out.size()) return refuse(code);
+  if (variable.storage != spv::StorageClass::Input || module_.pointee(code[0]).cells != out.size())
+    return refuse(code, "InterpolateAt on what is not an input");
 
   const Operand given = operand(lane, code[1]);
   InputRequest at{.at = InputRequest::At::centroid};

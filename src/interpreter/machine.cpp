@@ -138,18 +138,21 @@ void Machine::initialise(Lane& lane, const Variable& variable) {
 }
 
 void Machine::run_subgroup(std::span<Lane> subgroup, std::vector<Lane*>& at_barrier) {
+  // A fragment's neighbours run only as far as it needs them, unless they may overwrite its stores.
+  const bool serves_one = module_.stage == Stage::fragment && !invocation_.any_lane_not_finite;
   std::vector<Lane*> behind;
-  for (Lane& lane : subgroup) run_alone(lane);
-  const bool others_matter = module_.stage == Stage::compute || invocation_.any_lane_not_finite;
-  while (!error_ && (others_matter || !chosen_->finished)) {
+  while (!error_) {
+    if (serves_one) run_alone(*chosen_);
+    if (serves_one && chosen_->finished && stores_.empty()) return;
     behind.clear();
     for (Lane& lane : subgroup) {
-      if (lane.finished) continue;
+      run_alone(lane);
+      if (lane.finished || error_) continue;
       const auto order = behind.empty() ? std::strong_ordering::less : compare_progress(lane, *behind[0]);
       if (order < 0) behind.clear();
       if (order <= 0) behind.push_back(&lane);
     }
-    if (behind.empty()) return;
+    if (behind.empty() || error_) return;
     extra_work_ += subgroup.size() / 8;
 
     const Code& code = *behind[0]->next;
@@ -158,7 +161,6 @@ void Machine::run_subgroup(std::span<Lane> subgroup, std::vector<Lane*>& at_barr
       return;
     }
     run_together(behind);
-    for (Lane* lane : behind) run_alone(*lane);
   }
 }
 
@@ -423,10 +425,11 @@ void Machine::discard(Lane& lane, const Code& code) {
   jump(lane, opener, opener[0]);
 }
 
-void Machine::refuse(const Code& code) {
-  const std::string what = !code.unsupported.empty()  ? code.unsupported
+void Machine::refuse(const Code& code, std::string_view what) {
+  const std::string name = !code.unsupported.empty()  ? code.unsupported
                            : code.op == Op::OpExtInst ? std::format("instruction {} of GLSL.std.450", code.extended)
                                                       : name_of(code.op);
+  if (what.empty()) what = name;
   stop(
       fail("the interpreter does not support {}, at {}; read the shader with `shader`, or see its values with `printf`",
            what, where(code)));

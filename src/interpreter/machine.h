@@ -152,7 +152,7 @@ class Machine {
   void call(Lane& lane, const Code& code);
   void leave(Lane& lane, const Operand& value);
   void discard(Lane& lane, const Code& code);
-  void refuse(const Code& code);
+  void refuse(const Code& code, std::string_view what = {});
   [[nodiscard]] std::string where(const Code& code) const;
 
   // memory.cpp

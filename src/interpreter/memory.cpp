@@ -406,11 +406,11 @@ void Machine::atomic(Lane& lane, const Code& code) {
   if (op != Op::OpAtomicLoad && (!compares || old[0].bits == operand(lane, code[5]).uint())) {
     const Operand given = operand(lane, code[compares ? 4 : 3]);
     const bool replaces = compares || op == Op::OpAtomicExchange;
+    const bool commutes = !replaces && op != Op::OpAtomicFAddEXT;  // so memory ends the same in any order
     std::vector<Cell> next(old.size());
     for (uint32_t i = 0; i < next.size(); ++i) {
       next[i].bits = replaces ? given[i].bits : combine(op, type, old[i].bits, given[i].bits);
-      // In any order, sums and the like end the same.
-      next[i].source = join(join(old[i].source, given[i].source), replaces || !all_run ? order : 0);
+      next[i].source = join(join(old[i].source, given[i].source), commutes && all_run ? 0 : order);
       const std::array both{Operand{.cells = old.data(), .size = type.cells, .type = &type}, given};
       if (type.is_real()) calculator_.trace_origin(code, lane.index, next[i], type.bits, both, i);
     }
