@@ -45,7 +45,7 @@ endif()
 # The programs that are captured are not ours to check, so they are compiled before the sanitizers are switched on.
 add_subdirectory(demo)
 if(GPUWHY_TESTS)
-  foreach(folder scenes traps features bugs bench)
+  foreach(folder scenes traps features bugs pixels bench)
     add_subdirectory(tests/${folder})
   endforeach()
 endif()

@@ -32,7 +32,7 @@ class Renderer {
   void record(const Object& object, const kit::Pipeline& pipeline) const;
   void record(const Filter& filter) const;
 
-  kit::Gpu gpu_{{.program = "gpuwhy-demo", .present = true}};
+  kit::Gpu gpu_{{.program = "gpuwhy-demo", .present = true, .minor_version = 2}};
   kit::Window window_{gpu_, {picture_width, picture_height}};
   VkCommandBuffer cmd_ = gpu_.command_buffer("Frame");
   VkSampler bilinear_ = kit::make_sampler(gpu_, VK_FILTER_LINEAR);

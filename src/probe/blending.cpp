@@ -79,7 +79,7 @@ Blender::Blender(const FixedState& state, const DrawTarget& target)
   const Numeric numeric = format_->layout.numeric;
   if (numeric == Numeric::uint || numeric == Numeric::sint || state.logic_op) blend_.blendEnable = VK_FALSE;
   const bool has_logic = numeric != Numeric::sfloat && numeric != Numeric::ufloat && numeric != Numeric::srgb;
-  opaque_to_us_ = (has_logic && state.logic_op.value_or(VK_LOGIC_OP_COPY) != VK_LOGIC_OP_COPY) ||
+  is_beyond_us_ = (has_logic && state.logic_op.value_or(VK_LOGIC_OP_COPY) != VK_LOGIC_OP_COPY) ||
                   (blend_.blendEnable != VK_FALSE && blend_.colorBlendOp > VK_BLEND_OP_MAX);
 }
 
@@ -118,7 +118,7 @@ double Blender::factor(VkBlendFactor which, size_t channel, const Texel& first, 
 }
 
 bool Blender::reads_target(const ShaderValues& outputs) const {
-  if (opaque_to_us_) return true;
+  if (is_beyond_us_) return true;
   if (blend_.blendEnable == VK_FALSE || mask_ == 0) return false;
   const Texel first = source(outputs, 0).value;
   const Texel second = source(outputs, 1).value;
@@ -141,7 +141,7 @@ void Blender::write(const ShaderValues& outputs, DerivedColor& color) const {
   Texel held = color.value;
   for (size_t channel = 0; srgb && channel < alpha; ++channel) held[channel] = image::srgb_to_linear(held[channel]);
   const bool blends = reads_target(outputs);
-  uint32_t unknown = opaque_to_us_ ? all_channels : first.unknown | (blends ? color.unknown : 0);
+  uint32_t unknown = is_beyond_us_ ? all_channels : first.unknown | (blends ? color.unknown : 0);
   if (blend_.blendEnable != VK_FALSE && (unknown >> alpha & 1) != 0) unknown = all_channels;
 
   for (const image::Channel& channel : format_->channels()) {

@@ -20,6 +20,8 @@ class Blender {
 
   // Whether any channel that the format has may be written.
   [[nodiscard]] bool writes() const { return mask_ != 0; }
+  // With a logic operation or an advanced blend.
+  [[nodiscard]] bool is_beyond_us() const { return is_beyond_us_; }
   [[nodiscard]] bool reads_target(const ShaderValues& outputs) const;
   void write(const ShaderValues& outputs, DerivedColor& color) const;
 
@@ -39,7 +41,7 @@ class Blender {
   const image::FormatRow* format_;
   VkPipelineColorBlendAttachmentState blend_{};
   uint32_t mask_ = 0;
-  bool opaque_to_us_ = false;  // a logic operation or an advanced blend
+  bool is_beyond_us_ = false;
 };
 
 }  // namespace gpuwhy::probe

@@ -133,6 +133,8 @@ class Derivation {
     }
     result.doubt = first_difference();
     result.checked = result.doubt.empty();
+    if (result.checked && blender_.is_beyond_us() && std::ranges::any_of(result.fragments, &Fragment::wrote))
+      result.doubt = "it has a logic operation or an advanced blend, whose colours are neither derived nor checked";
     return result;
   }
 

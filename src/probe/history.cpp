@@ -259,11 +259,10 @@ class Search {
                       .layer = draw.layer,
                       .checked = draw.checked});
     }
-    if (!draw.checked && !rows.empty()) {
-      history_.verified = false;
-      history_.notes.push_back(
-          std::format("the results of event {} are in doubt: {}", std::to_underlying(event), draw.doubt));
-    }
+    if (rows.empty() || draw.doubt.empty()) return rows;
+    history_.verified &= draw.checked;
+    history_.notes.push_back(std::format("the {} of event {} are in doubt: {}", draw.checked ? "values" : "results",
+                                         std::to_underlying(event), draw.doubt));
     return rows;
   }
 

@@ -12,7 +12,8 @@ using analysis::Stage;
 using spv::BuiltIn;
 using spv::StorageClass;
 
-// A software driver holds about a megabyte of code for each.
+// Of those with an edited shader, for each of which a software driver holds about a megabyte of code. The others are
+// smaller than the program's own pipelines, and every history needs them all.
 constexpr size_t most_kept = 256;
 constexpr VkShaderStageFlagBits fragment_bit = VK_SHADER_STAGE_FRAGMENT_BIT;
 
@@ -285,7 +286,8 @@ void Variants::bind(const Variant& variant, const DrawSetup& setup, std::optiona
 }
 
 void Variants::trim() {
-  if (all_.size() <= most_kept) return;
+  const auto is_edited = [](const auto& entry) { return entry.second.changes != Changes{}; };
+  if (all_.size() <= most_kept || std::cmp_less_equal(std::ranges::count_if(all_, is_edited), most_kept)) return;
   all_.clear();
   owner_.clear();
 }

@@ -1,6 +1,6 @@
 """Measures gpuwhy beside plain runs and Debian's RenderDoc, and prints the tables of docs/performance.md.
 
-`bench.py [idle] [layer] [replay]` runs only those parts. Run it on a machine that is doing nothing else.
+`bench.py [idle] [layer] [replay] [history]` runs only those parts. Run it on a machine that is doing nothing else.
 """
 
 import json
@@ -16,7 +16,7 @@ from functools import partial
 from pathlib import Path
 
 import displays
-from positions import EARLY, LATE, draws_near
+from positions import EARLY, LATE, draws_near, spread_pixels
 from programs import BUILD, GPUWHY, PROGRAMS, Program
 
 HERE = Path(__file__).parent
@@ -33,6 +33,7 @@ LONG_RUNS = {
 }
 WARM_UP_FRAMES = 5
 IDLE = ["vkcube-xcb", "vkd3d-gears", "qt-quick-3d", "pygfx", "glmark2", "mpv", "ffmpeg", "supertuxkart"]
+PEER = ["/usr/bin/python3", HERE / "renderdoc_peer.py"]
 RENDERDOC_LAYER = {"ENABLE_VULKAN_RENDERDOC_CAPTURE": "1"}
 
 
@@ -205,12 +206,11 @@ def measure_ours(program, path, when):
 
 
 def measure_theirs(program, path, frame):
-    peer = ["/usr/bin/python3", HERE / "renderdoc_peer.py"]
     environment = program.plain_environment() | DISPLAY
-    run([*peer, "capture", path, frame, *program.command], environment)
+    run([*PEER, "capture", path, frame, *program.command], environment)
     if frame >= 0:
-        run([*peer, "measure", path], environment)  # for the shader cache
-    return json.loads(run([*peer, "measure", path], environment)[1].splitlines()[-1]) | {"file": path.stat().st_size}
+        run([*PEER, "measure", path], environment)  # for the shader cache
+    return json.loads(run([*PEER, "measure", path], environment)[1].splitlines()[-1]) | {"file": path.stat().st_size}
 
 
 def replay(folder):
@@ -255,8 +255,72 @@ def replay(folder):
     )
 
 
+def our_histories(program, path, when, verb="history"):
+    """At the pixels of the colour pass with the most draws or, for `explain`, of the final image."""
+
+    def ask(verb, *words):
+        seconds, output = run([GPUWHY, verb, path, "--json", *words], program.base_environment())
+        return seconds, json.loads(output.splitlines()[-1])
+
+    under_layer(program, path, when)
+    drawn = [one for one in ask("passes")[1]["passes"] if any(target["slot"] == "color" for target in one["targets"])]
+    chosen = max(reversed(drawn), key=lambda one: one["draws"]) if verb == "history" else drawn[-1]
+    where = ("--event", chosen["last_draw"]) if verb == "history" else ()
+    for _ in ("for the driver's shader cache", "timed"):
+        ask("close")
+        ask("pixel", "0,0", *where)  # as RenderDoc has the capture open, and is at the event
+        times, answers = zip(
+            *(ask(verb, f"{x},{y}", *where) for x, y in spread_pixels(chosen["width"], chosen["height"])), strict=True
+        )
+    found = {"times": times, "answers": answers, "size": [chosen["width"], chosen["height"]], "peak": worker_peak()}
+    ask("close")
+    return found
+
+
+def their_histories(program, path, frame):
+    environment = program.plain_environment() | DISPLAY
+    run([*PEER, "capture", path, frame, *program.command], environment)
+    run([*PEER, "histories", path], environment)  # for the shader cache
+    return json.loads(run([*PEER, "histories", path], environment)[1].splitlines()[-1])
+
+
+def history(folder):
+    cases = [
+        ("`history`, Qt Quick 3D", named("qt-quick-3d"), 10, "history"),
+        ("`history`, SuperTuxKart", named("supertuxkart"), 40, "history"),
+        ("`explain`, the demo", scene("bin/gpuwhy-demo", "--frames", 1000), 5, "explain"),
+    ]
+    rows = []
+    for label, program, frame, verb in cases:
+        if not program.installed:
+            rows.append([label, "not installed", "", "", ""])
+            continue
+        ours = our_histories(program, folder / "ours.gpuwhy", ("--frame", frame), verb)
+        theirs = their_histories(program, folder / "theirs.rdc", frame)
+        if verb == "history":
+            assert ours["size"] == theirs["size"] and all(one["verified"] for one in ours["answers"])
+            found = f"{statistics.median(one['total'] for one in ours['answers'])} rows"
+        else:
+            passes = min(len({step["path"] for step in one["steps"]}) for one in ours["answers"])
+            assert passes >= 3
+            found = f"{passes} passes or more"
+
+        def beside(pick, show, ours=ours, theirs=theirs):
+            return f"{show(pick(ours))} / {show(pick(theirs))} ({pick(theirs) / pick(ours):.1f}x)"
+
+        first = beside(lambda one: one["times"][0], ms)
+        later = beside(lambda one: statistics.median(one["times"][1:]), ms)
+        rows.append([label, found, first, later, beside(lambda one: one["peak"], mib)])
+
+    large = our_histories(chain(1, 53_000, 2, 1), folder / "ours.gpuwhy", ("--programmatic",))
+    found = f"{statistics.median(one['total'] for one in large['answers'])} rows"
+    times = [ms(large["times"][0]), ms(statistics.median(large["times"][1:]))]
+    rows.append(["`history`, 1 pass of 53,000", found, *times, mib(large["peak"])])
+    table(["gpuwhy / RenderDoc's history", "found", "first pixel", "later pixels", "peak memory"], rows)
+
+
 with tempfile.TemporaryDirectory() as scratch, displays.x11() as DISPLAY:
     os.environ["TMPDIR"] = scratch
-    for part in (idle, layer, replay):
+    for part in (idle, layer, replay, history):
         if part.__name__ in sys.argv[1:] or len(sys.argv) == 1:
             part(Path(scratch))

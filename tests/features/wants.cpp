@@ -79,7 +79,10 @@ Chain features_of_kit(const VkDeviceCreateInfo& info) {
 
 kit::Gpu open_gpu(const char* program, const Wants& wants) {
   current = &wants;
-  return kit::Gpu({.program = program, .present = true, .optional_extensions = wants.extensions});
+  return kit::Gpu({.program = program,
+                   .present = true,
+                   .optional_extensions = wants.extensions,
+                   .minor_version = std::min(VK_API_VERSION_MINOR(wants.version), 3U)});
 }
 
 void skip(const std::string& lacking) {

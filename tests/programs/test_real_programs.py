@@ -122,3 +122,19 @@ def test_screen_is_the_same_under_the_layer(program: Program, display: dict[str,
         top, left = np.argwhere(screen.any(axis=2))[0]
         window = screen[top : top + height, left : left + width]
         assert sum(np.array_equal(window, frame) for frame in frames) == 1
+
+
+def test_histories_lead_to_the_readback(program: Program, captures: dict[str, Path]) -> None:
+    passes = json.loads(gpuwhy(program, "passes", captures["late"], "--json"))["passes"]
+    largest = max(passes, key=lambda one: one["draws"] or 0, default=None)
+    if not largest or not largest["draws"]:
+        pytest.skip("it draws nothing")
+    kinds = set()
+    for x, y in [(2, 2), (1, 1), (3, 2), (2, 3)]:
+        pixel = f"{largest['width'] * x // 4},{largest['height'] * y // 4}"
+        answer = json.loads(
+            gpuwhy(program, "history", captures["late"], pixel, "--json", "--event", str(largest["last_draw"]))
+        )
+        assert answer["verified"], answer["notes"]
+        kinds |= {row["kind"] for row in answer["fragments"]}
+    assert "fragment" in kinds
