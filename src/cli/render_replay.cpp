@@ -94,7 +94,47 @@ void pixel(Json& answer, Text& out) {
   describe_reading(answer, out);
 }
 
+void block(Json& one, Text& out) {
+  out.line(std::format("{}, the {} at set {}, binding {}: {} bytes from {}", plain(one["name"]), plain(one["kind"]),
+                       plain(one["set"]), plain(one["binding"]), plain(one["size"]), plain(one["offset"])),
+           Style::strong);
+  Json elements = Json::array();
+  Json& array = one["array"];
+  if (!array.is_null() && one["values"].contains(array["name"])) {
+    elements = one["values"][array["name"].get<std::string>()];
+    one["values"].erase(array["name"].get<std::string>());
+  }
+  if (!one["values"].empty()) out.outline(one["values"], 1);
+  if (one.contains("shortened")) out.line("Some arrays are cut short, at 65,536 values in all", Style::faint);
+  if (array.is_null()) return;
+
+  Text::Row header{plain(array["name"])};
+  std::vector<Text::Row> rows;
+  for (const Json& element : elements) {
+    Text::Row row{{std::format("[{}]", array["first"].get<size_t>() + rows.size()), Style::faint}};
+    const Json members = element.is_object() ? element : Json{{"value", element}};
+    for (const auto& [name, value] : members.items()) {
+      if (rows.empty()) header.emplace_back(printable(name));
+      row.emplace_back(plain(value));
+    }
+    rows.push_back(std::move(row));
+  }
+  out.table(header, rows);
+  if (rows.size() < array["total"]) {
+    out.line(std::format("{} of {} elements shown; --first-element and --elements give the rest", rows.size(),
+                         plain(array["total"])),
+             Style::faint);
+  }
+}
+
 void buffer(Json& answer, Text& out) {
+  if (answer.contains("blocks") && !answer["blocks"].empty()) {
+    out.line(std::format("{} after event {}, as the shaders of event {} declare it; --as gives plain numbers",
+                         plain(answer["resource"]), plain(answer["event"]), plain(answer["typed_by"]["event"])),
+             Style::faint);
+    for (Json& one : answer["blocks"]) block(one, out);
+    return;
+  }
   out.line(
       std::format("{} as {}, after event {}", plain(answer["resource"]), plain(answer["as"]), plain(answer["event"])),
       Style::faint);

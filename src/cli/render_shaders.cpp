@@ -1,6 +1,7 @@
 // The answers about shaders: what they are given, what they print, and what validation says of them.
 
 #include <format>
+#include <ranges>
 
 #include "base/text.h"
 #include "cli/render.h"
@@ -56,10 +57,91 @@ void replace(Json& answer, Text& out) {
   problems(answer["problems"], out);
 }
 
+std::string invocation_of(Json& message) {
+  const auto numbers = [&](const char* key) {
+    return std::format("{} {}", key, joined(message[key] | std::views::transform(plain), ","));
+  };
+  if (message.contains("pixel")) return numbers("pixel");
+  if (message.contains("thread")) return numbers("thread");
+  const bool is_vertex = message.contains("vertex");
+  const char* first = is_vertex ? "vertex" : "primitive";
+  const char* second = is_vertex ? "instance" : "invocation";
+  const std::string text = std::format("{} {}", first, plain(message[first]));
+  return message.value(second, 0U) != 0 ? std::format("{}, {} {}", text, second, plain(message[second])) : text;
+}
+
+void prints(Json& answer, Text& out) {
+  std::vector<Text::Row> rows;
+  Json event;
+  for (Json& message : answer["messages"]) {
+    if (std::exchange(event, message["event"]) != message["event"]) {
+      out.table({}, std::exchange(rows, {}));
+      out.line(place_of(message), Style::strong);
+    }
+    const std::string line = message["line"].is_null() ? "" : ":" + plain(message["line"]);
+    rows.push_back({{"  " + plain(message["stage"]) + line, Style::faint},
+                    {invocation_of(message), Style::faint},
+                    printable(trimmed(message["text"].get_ref<const std::string&>()))});
+  }
+  out.table({}, rows);
+  if (answer["total"] > 0) out.note_rest(answer["messages"].size(), answer["total"]);
+  if (answer["events"].empty()) {
+    out.line("No shader here calls debugPrintfEXT; give one that does with --replace SHADER=SOURCE");
+  } else if (answer["total"] == 0) {
+    out.line(std::format("Nothing was printed by the {} whose shaders can print", counted(answer["events"].size(), "event")));
+  }
+  for (Json& finding : answer["findings"])
+    out.line(std::format("At {}: {}; {}", place_of(finding), plain(finding["why"]), plain(finding["fix"])), Style::bad);
+}
+
+void finding(Json& one, Text& out) {
+  std::string title = std::format("{}{} {}", one["certainty"] == "certain" ? "" : "possible ", plain(one["severity"]), plain(one["rule"]));
+  if (!one["event"].is_null()) title += std::format(" at {} ({})", place_of(one), plain(one["name"]));
+  if (one["count"] != 1) title += ", " + counted(one["count"], "time");
+  if (one["raised"][0] == "capture") title += ", raised while capturing";
+  out.line(title, one["severity"] == "error" ? Style::bad : Style::accent);
+  const auto say = [&](std::string_view label, const Json& text, Style style) {
+    if (!text.is_string()) return;
+    for (const auto line : std::views::split(text.get_ref<const std::string&>(), '\n'))
+      out.line(std::format("  {}{}", std::exchange(label, ""), printable(std::string_view(line))), style);
+  };
+  say("", one["why"], Style::none);
+  if (!one["earlier"].is_null()) out.line(std::format("  Earlier: {} ({})", place_of(one["earlier"]), plain(one["earlier"]["name"])));
+  if (!one["objects"].empty()) out.line("  Objects: " + joined(one["objects"] | std::views::transform(plain), ", "));
+  say("Fix: ", one["fix"], Style::none);
+  say("", one["url"], Style::faint);
+}
+
+// A rule that is broken in every draw would bury the others.
+void validation(Json& answer, Text& out) {
+  constexpr size_t most_in_full = 3;
+  constexpr size_t most_listed = 12;
+  std::map<std::string, std::vector<std::string>> events;  // by rule
+  for (Json& one : answer["findings"]) {
+    std::vector<std::string>& of_rule = events[plain(one["rule"])];
+    of_rule.push_back(plain(one["event"]));
+    if (of_rule.size() > most_in_full) continue;
+    finding(one, out);
+    out.line();
+  }
+  for (const auto& [rule, all] : events) {
+    if (all.size() <= most_in_full) continue;
+    out.line(std::format("{} {} more: events {}{}; --json or --offset gives them in full", rule, all.size() - most_in_full,
+                         joined(all | std::views::drop(most_in_full) | std::views::take(most_listed), ", "),
+                         all.size() > most_in_full + most_listed ? ", ..." : ""));
+  }
+  if (answer["total"] > 0) out.note_rest(answer["findings"].size(), answer["total"]);
+  for (const Json& lack : answer["missing"]) out.line("Not checked: " + plain(lack), Style::accent);
+  const bool is_clean = answer["errors"] == 0 && answer["complete"] == true;
+  out.line(std::format("{} and {} (checks: {})", counted(answer["errors"], "error"), counted(answer["warnings"], "warning"),
+                       answer["checks"].empty() ? "none" : joined(answer["checks"] | std::views::transform(plain), ", ")),
+           is_clean ? Style::good : Style::bad);
+}
+
 }  // namespace
 
 Renderers shader_renderers() {
-  return {{"vertices", vertices}, {"replace", replace}};
+  return {{"vertices", vertices}, {"replace", replace}, {"printf", prints}, {"validate", validation}};
 }
 
 }  // namespace gpuwhy::cli

@@ -1,6 +1,7 @@
 gpuwhy_library(import
   SOURCES
     callstack_table.cpp
+    check_log.cpp
     event_kind.cpp
     event_tree.cpp
     function_table.cpp

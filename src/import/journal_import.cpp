@@ -2,6 +2,7 @@
 
 #include "base/interrupt.h"
 #include "import/callstack_table.h"
+#include "import/check_log.h"
 #include "import/vulkan_events.h"
 #include "journal/journal.h"
 #include "vulkan/codec/decode.h"
@@ -21,7 +22,10 @@ class Importer {
  public:
   explicit Importer(capture::Writer& writer)
       : writer_(writer), objects_(writer), tree_(writer), events_(writer, objects_, tree_) {
-    events_.on_command = std::bind_front(&CallstackTable::attach, &callstacks_);
+    events_.on_command = [this](ObjectId command_buffer, uint64_t offset, capture::EventId event) {
+      callstacks_.attach(command_buffer, offset, event);
+      checks_.command(command_buffer, offset, event);
+    };
   }
 
   Result<void> take(ByteView bytes) {
@@ -49,6 +53,8 @@ class Importer {
       case Type::initial_structure: return with_bulk<record::InitialStructure>(Role::initial, bytes);
       case Type::callstacks: return callstacks_.keep(TRY(record::read<record::Callstacks>(bytes)));
       case Type::modules: callstacks_.keep(TRY(record::read<record::Modules>(bytes))); return {};
+      case Type::host_wait: checks_.wait(TRY(record::read<record::HostWait>(bytes)), tree_.last()); return {};
+      case Type::layer_message: checks_.message(TRY(record::read<record::LayerMessage>(bytes))); return {};
       case Type::structure_address:
       case Type::group_handles:
       case Type::footprint:
@@ -88,7 +94,9 @@ class Importer {
     summary_["counts"] = counts;
     summary_["memory"] = objects_.memory_summary();
     summary_["device_addresses"] = has_addresses_ && objects_.graph().uses_addresses();
+    summary_["validation_messages"] = checks_.messages();
     summary_["lacks"] = lacks_;
+    TRY(checks_.write(writer_));
     TRY(writer_.set_meta("summary", summary_));
     TRY(writer_.finish());
     return stacks.of_events.empty() ? Result<void>{} : capture::add_callstacks(job.output, job.shown, stacks);
@@ -132,6 +140,7 @@ class Importer {
 
   Result<void> recording(const record::Recording& commands) {
     callstacks_.forget(commands.command_buffer);
+    checks_.forget(commands.command_buffer);
     events_.keep(commands);
     return {};
   }
@@ -141,7 +150,10 @@ class Importer {
     const ByteView bytes = TRY(record::read<record::EncodedCall>(payload)).bytes;
     Arena arena;
     const CallRef decoded = TRY(decode(bytes, arena));
-    if (begun_) TRY(events_.host_call(decoded, payload));
+    if (begun_) {
+      TRY(events_.host_call(decoded, payload));
+      checks_.host_call(decoded.call(), tree_.last());
+    }
     if (created_member(decoded.call()) != nullptr) {
       return objects_.create(payload, bytes, begun_ ? std::optional(tree_.last()) : std::nullopt);
     }
@@ -181,6 +193,7 @@ class Importer {
   EventTree tree_;
   VulkanEvents events_;
   CallstackTable callstacks_;
+  CheckLog checks_;
   Json summary_ = Json::object();
   std::vector<std::string> lacks_;
   std::vector<Bytes> produced_;  // held until its frame ends, so that a journal cut short gives no half picture

@@ -40,7 +40,7 @@ enum class Outcome : uint32_t {
 // The control file, which the launcher and every process under it map. It is written in full before the program starts,
 // so the layer can report through it when the disk is full, and the counts outlive a crash.
 struct Control {
-  static constexpr uint64_t current_version = 2;
+  static constexpr uint64_t current_version = 3;
   using Text = std::array<char, 1024>;  // ends with a zero
 
   uint64_t version = current_version;
@@ -48,6 +48,7 @@ struct Control {
   Text label{};
   Text device{};  // the name of the only one that the program sees; empty for all
   bool callstacks = false;
+  bool messages = false;  // a validation layer lies under ours
 
   std::atomic<bool> demanded;
 

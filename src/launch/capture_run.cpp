@@ -34,6 +34,25 @@ Result<void> choose_route(const CaptureRequest& request, Environment& environmen
   return {};
 }
 
+// Our messenger makes the validation layer give up its own log, unless it is told to keep that.
+void keep_validation_log(Environment& environment) {
+  if (environment.get("VK_KHRONOS_VALIDATION_DEBUG_ACTION").empty() && environment.get("VK_LAYER_DEBUG_ACTION").empty())
+    environment.set("VK_KHRONOS_VALIDATION_DEBUG_ACTION", "VK_DBG_LAYER_ACTION_LOG_MSG");
+}
+
+Result<void> choose_validation(const CaptureRequest& request, const Installation& installation,
+                               Environment& environment, Control& control) {
+  const bool enabled = (environment.get("VK_INSTANCE_LAYERS") + environment.get("VK_LOADER_LAYERS_ENABLE")).contains("validation");
+  control.messages = enabled || request.validate;
+  if (enabled) keep_validation_log(environment);
+  if (!request.validate) return {};
+  TRY(offer_validation_layer_to_program(installation, request.folder, environment));
+  if (!enabled) environment.append("VK_INSTANCE_LAYERS", "VK_LAYER_KHRONOS_validation");
+  // Or it would have said all that it will long before the captured frame.
+  environment.set("VK_KHRONOS_VALIDATION_ENABLE_MESSAGE_LIMIT", "0");
+  return {};
+}
+
 Result<Command> prepare(const CaptureRequest& request, const Installation& installation, Control& control) {
   if (request.label.size() >= control.label.size()) return fail("--label is too long; shorten it with a *");
   put_text(control.label, request.label);
@@ -45,6 +64,7 @@ Result<Command> prepare(const CaptureRequest& request, const Installation& insta
   use_drivers_for_program(installation, environment);
   TRY(choose_route(request, environment, control));
   if (request.trigger.cue == journal::Cue::program) TRY(enable_in_app_calls(installation, environment));
+  TRY(choose_validation(request, installation, environment, control));
   TRY(enable_layer(installation, environment));
   environment.set(journal::folder_variable, request.folder);
   return Command{.arguments = request.command,

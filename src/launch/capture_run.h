@@ -21,6 +21,7 @@ struct CaptureRequest {
   std::optional<std::string> gpu;  // part of the name of the only device that the program sees
   bool gl = false;                 // runs OpenGL over Zink
   bool callstacks = false;
+  bool validate = false;
   bool keep_running = false;      // once the layer has finished or given up; a timeout or Ctrl-C still ends it
   bool stdout_to_stderr = false;  // keeps the program's output out of our JSON
   std::optional<double> timeout_seconds;

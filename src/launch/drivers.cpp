@@ -6,6 +6,7 @@
 #include <fstream>
 
 #include "base/hash.h"
+#include "base/json.h"
 #include "launch/manifests.h"
 #include "launch/probe.h"
 
@@ -81,6 +82,11 @@ void preload_driver_libraries(const Installation& installation, Environment& env
   }
 }
 
+// The loader ignores VK_ADD_LAYER_PATH when VK_LAYER_PATH is set.
+void add_layer_folder(const Path& folder, Environment& environment) {
+  environment.append(environment.get("VK_LAYER_PATH").empty() ? "VK_ADD_LAYER_PATH" : "VK_LAYER_PATH", folder);
+}
+
 }  // namespace
 
 DriverSource choose_drivers(const Installation& installation, Environment& environment) {
@@ -95,10 +101,21 @@ DriverSource choose_drivers(const Installation& installation, Environment& envir
 
 void offer_validation_layer(const Installation& installation, Environment& environment) {
   const Path manifest = installation.bundled_validation_manifest();
-  if (manifest.empty()) return;
-  // The loader ignores VK_ADD_LAYER_PATH when VK_LAYER_PATH is set.
-  const bool overridden = !environment.get("VK_LAYER_PATH").empty();
-  environment.append(overridden ? "VK_LAYER_PATH" : "VK_ADD_LAYER_PATH", manifest.parent_path());
+  if (!manifest.empty()) add_layer_folder(manifest.parent_path(), environment);
+}
+
+Result<void> offer_validation_layer_to_program(const Installation& installation, const Path& folder,
+                                               Environment& environment) {
+  const Path bundled = installation.bundled_validation_manifest();
+  Json manifest = Json::parse(std::ifstream(bundled), nullptr, false);
+  const Json::json_pointer library("/layer/library_path");
+  if (!manifest.contains(library) || !manifest[library].is_string()) return {};
+  // The bundle gives only the library's name, by which only its own loader finds it.
+  manifest[library] = (installation.bundle / "lib" / Path(manifest[library].get<std::string>()).filename()).string();
+  TRY(write_file(folder / bundled.filename(), text_bytes(json_text(manifest))));
+  add_layer_folder(folder, environment);
+  if (!gets_bundled_driver(installation, environment)) preload_driver_libraries(installation, environment);
+  return {};
 }
 
 void use_drivers_here(Validation validation) {

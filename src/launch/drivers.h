@@ -21,6 +21,10 @@ void use_drivers_here(Validation validation = Validation::off);
 // Lets the loader find the bundled validation layer, after any that the user's variables name.
 void offer_validation_layer(const Installation& installation, Environment& environment);
 
+// The same for a program that has its own loader. The manifest for that is written under `folder`.
+Result<void> offer_validation_layer_to_program(const Installation& installation, const Path& folder,
+                                               Environment& environment);
+
 // Applies the rule for the user's program, and adds what a program built against the machine's libraries needs to load
 // the bundled driver, and the bundled loader if the machine has none.
 void use_drivers_for_program(const Installation& installation, Environment& environment);

@@ -1,5 +1,6 @@
 #include "layer/capturer.h"
 
+#include "layer/messages.h"
 #include "layer/session.h"
 #include "layer/shared_timelines.h"
 #include "layer/snapshot.h"
@@ -52,10 +53,12 @@ void Capturer::journal_recording(const CommandBuffer& commands) {
   if (std::exchange(journalled_generations_[commands.id], commands.generation) != commands.generation) {
     write(record::Recording{commands.id, commands.calls.bytes()});
     if (commands.callstacks.size() > 0) write(record::Callstacks{commands.id, commands.callstacks.bytes()});
+    for (const record::LayerMessage& message : commands.messages) write(message);
   }
 }
 
 void Capturer::execute(const std::vector<SubmittedBatch>& batches) {
+  waits_.clear();
   const bool any_commands =
       std::ranges::any_of(batches, [](const auto& batch) { return !batch.command_buffers.empty(); });
   if (!any_commands) return;
@@ -143,6 +146,10 @@ void Capturer::submitted(Queue& queue) {
   if (fence == VK_NULL_HANDLE) return;
   expect(check(vk.vkQueueSubmit(queue.handle, 0, nullptr, fence), "vkQueueSubmit"));
   running_.emplace_back(&queue, fence);
+}
+
+void Capturer::host_waited(const record::HostWait& wait) {
+  if (waits_.emplace(wait.object, wait.value).second) write(wait);
 }
 
 void Capturer::settle() {
@@ -235,6 +242,7 @@ Result<Path> Capturer::finish() {
     const std::scoped_lock lock(device_.notes_mutex);
     for (const auto& [text, prevents_replay] : device_.notes) write(record::Note{text, prevents_replay});
   }
+  journal_messages(*this);
   write(record::End{});
   if (error_) return std::unexpected(*error_);
   TRY(journal_.flush());

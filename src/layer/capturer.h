@@ -50,6 +50,7 @@ class Capturer : private vulkan::WriteListener {
   void execute(const std::vector<SubmittedBatch>& batches);
   // After a submit call has reached the driver, with its queue still locked.
   void submitted(Queue& queue);
+  void host_waited(const vulkan::record::HostWait& wait);
   // Waits for all that can finish, and takes in what it wrote to mapped memory.
   void settle();
 
@@ -96,6 +97,7 @@ class Capturer : private vulkan::WriteListener {
   std::map<ObjectId, RangeSet> tiled_bytes_;    // by memory: what a tiled image wrote last
   ObjectId last_target_{};
   vulkan::Subresource last_target_at_;
+  std::set<std::pair<ObjectId, uint64_t>> waits_;  // since work last ran, as a program may poll
 };
 
 }  // namespace gpuwhy::layer

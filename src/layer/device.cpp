@@ -1,6 +1,7 @@
 #include "layer/device.h"
 
 #include "layer/capturer.h"
+#include "layer/messages.h"
 #include "vulkan/codec/decode.h"
 #include "vulkan/state/labels.h"
 
@@ -54,6 +55,7 @@ void CommandBuffer::restart() {
   followed.clear();
   retained.clear();
   host_events.clear();
+  messages.clear();
 }
 
 ObjectId LiveFacts::id_of(VkObjectType type, uint64_t handle) {
@@ -154,7 +156,10 @@ void Device::remove(Device& device) {
 
 void Device::forward(CallRef call) const {
   forwarded = true;
+  if (!hears_messages) return call.invoke(next);
+  HeardCall::set_forwarding(true);
   call.invoke(next);
+  HeardCall::set_forwarding(false);
 }
 
 bool Device::take_forwarded() {

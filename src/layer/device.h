@@ -13,6 +13,7 @@
 #include "layer/progress.h"
 #include "layer/submit_order.h"
 #include "vulkan/codec/encode.h"
+#include "vulkan/state/check_records.h"
 #include "vulkan/state/execution.h"
 #include "vulkan/transfer/gpu.h"
 
@@ -52,6 +53,7 @@ struct CommandBuffer {
   std::vector<std::shared_ptr<vulkan::Object>> retained;  // which the program may destroy once it has recorded
   std::vector<VkEvent> host_events;
   Arena scratch;
+  std::vector<vulkan::record::LayerMessage> messages;
 
   static CommandBuffer* of(VkCommandBuffer handle);
   void restart();

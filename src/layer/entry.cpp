@@ -6,6 +6,7 @@
 #include "layer/device_choice.h"
 #include "layer/frame_boundary.h"
 #include "layer/hooks.h"
+#include "layer/messages.h"
 #include "layer/program_marks.h"
 #include "layer/session.h"
 
@@ -19,7 +20,10 @@ void run_hook(const void* dispatchable, CallRef call) noexcept {
   Device& device = Device::of(dispatchable);
   Device::take_forwarded();
   try {
+    std::optional<HeardCall> heard;
+    if (hears_messages && call.call() != Call::vkDestroyDevice) heard.emplace(device, call);
     Hooks::get().hooks[Hooks::index(call.call())](device, call);
+    if (heard) heard->finish();
   } catch (const std::exception&) {
     Session::get().report_out_of_memory();
     if (!Device::take_forwarded()) device.forward(call);
@@ -28,11 +32,15 @@ void run_hook(const void* dispatchable, CallRef call) noexcept {
 
 void run_recorder(VkCommandBuffer handle, CallRef call) noexcept {
   CommandBuffer* commands = CommandBuffer::of(handle);
+  const size_t offset = commands != nullptr ? commands->calls.size() : 0;
   try {
     if (commands != nullptr) Hooks::get().recorders[Hooks::index(call.call())](*commands, call);
   } catch (const std::exception&) {
     Session::get().report_out_of_memory();
   }
+  std::optional<HeardCall> heard;
+  // Beginning a command buffer is no command of it.
+  if (hears_messages && commands != nullptr && commands->calls.size() > offset) heard.emplace(*commands, offset);
   // The driver may lack VK_EXT_debug_marker, which we offer ourselves.
   const DeviceFunctions& next = commands != nullptr ? commands->device.next : Device::of(handle).next;
   if (call.available_in(next)) call.invoke(next);
@@ -80,7 +88,7 @@ PFN_vkVoidFunction VKAPI_CALL get_device_proc_address(VkDevice handle, const cha
 }
 
 PFN_vkVoidFunction instance_function(std::string_view name) {
-  for (const auto find : {device_choice_hook, frame_boundary_hook, instance_hook}) {
+  for (const auto find : {device_choice_hook, frame_boundary_hook, instance_hook, message_hook}) {
     if (const PFN_vkVoidFunction hook = find(name)) return hook;
   }
   return nullptr;
@@ -106,6 +114,7 @@ Hooks all_hooks() {
   add_queue_hooks(hooks);
   add_ray_hooks(hooks);
   add_swapchain_hooks(hooks);
+  add_wait_hooks(hooks);
   // These wrap hooks of the others.
   add_callstack_hooks(hooks);
   add_program_mark_hooks(hooks);

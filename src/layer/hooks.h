@@ -44,9 +44,12 @@ void add_memory_hooks(Hooks& hooks);
 void add_queue_hooks(Hooks& hooks);
 void add_ray_hooks(Hooks& hooks);
 void add_swapchain_hooks(Hooks& hooks);
+void add_wait_hooks(Hooks& hooks);
 
 // Forwards a call of the host that changes objects, and tracks it if it succeeds.
 void forward_and_track(Device& device, CallRef call);
+// After a call that may have told the host that any work is finished.
+void waited_for_all(Device& device);
 // Writes a command into a recording as it is.
 void record_command(CommandBuffer& commands, CallRef call);
 

@@ -4,6 +4,7 @@
 
 #include "layer/addresses.h"
 #include "layer/cues.h"
+#include "layer/messages.h"
 #include "layer/session.h"
 #include "vulkan/codec/chain.h"
 #include "vulkan/transfer/usage.h"
@@ -55,13 +56,17 @@ VkResult create_instance(const VkInstanceCreateInfo* info, const VkAllocationCal
     const auto create =
         reinterpret_cast<PFN_vkCreateInstance>(instance->next_proc_address(nullptr, "vkCreateInstance"));
     Session::get().count_instance();
-    if (const VkResult result = create(info, allocator, handle); result != VK_SUCCESS) return result;
+    const bool listens = Session::get().wants_messages();
+    std::vector<const char*> extensions;
+    const VkInstanceCreateInfo changed = listens ? with_debug_utils(*info, extensions) : *info;
+    if (const VkResult result = create(&changed, allocator, handle); result != VK_SUCCESS) return result;
 
     instance->handle = *handle;
     instance->next = load_functions(*handle, instance->next_proc_address);
     if (info->pApplicationInfo != nullptr) {
       instance->api_version = std::max(instance->api_version, info->pApplicationInfo->apiVersion);
     }
+    if (listens) begin_listening(*instance);
     instances().insert(VK_OBJECT_TYPE_INSTANCE, dispatch_key(*handle), {instance.release()});
     return VK_SUCCESS;
   });
@@ -70,6 +75,7 @@ VkResult create_instance(const VkInstanceCreateInfo* info, const VkAllocationCal
 void destroy_instance(VkInstance handle, const VkAllocationCallbacks* allocator) {
   const std::unique_ptr<Instance> instance(&Instance::of(handle));
   instances().erase(VK_OBJECT_TYPE_INSTANCE, dispatch_key(handle));
+  end_listening(*instance);
   instance->next.vkDestroyInstance(handle, allocator);
 }
 

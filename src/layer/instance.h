@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <string>
 #include <vector>
 
@@ -12,6 +13,8 @@ struct Instance {
   PFN_vkGetInstanceProcAddr next_proc_address = nullptr;
   vulkan::InstanceFunctions next{};
   uint32_t api_version = VK_API_VERSION_1_0;
+  std::atomic<bool> listens;
+  VkDebugUtilsMessengerEXT messenger = VK_NULL_HANDLE;
 
   // Of an instance or one of its physical devices.
   static Instance& of(const void* dispatchable);

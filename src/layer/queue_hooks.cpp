@@ -184,6 +184,11 @@ void label_queue(Device& device, CallRef call) {
   use_queue(device, call);
 }
 
+void wait_for_queue(Device& device, CallRef call) {
+  use_queue(device, call);
+  waited_for_all(device);
+}
+
 void bind_sparse(Device& device, CallRef call) {
   device.note("the program binds sparse resources, which gpuwhy hides because it cannot replay them", true);
   use_queue(device, call);
@@ -194,6 +199,7 @@ void wait_for_device(Device& device, CallRef call) {
   locks.reserve(device.queues.size());
   for (const auto& queue : device.queues) locks.emplace_back(queue->mutex);
   device.forward(call);
+  waited_for_all(device);
 }
 
 }  // namespace
@@ -207,7 +213,7 @@ void add_queue_hooks(Hooks& hooks) {
   hooks.add(
       {Call::vkQueueBeginDebugUtilsLabelEXT, Call::vkQueueEndDebugUtilsLabelEXT, Call::vkQueueInsertDebugUtilsLabelEXT},
       label_queue);
-  hooks.add({Call::vkQueueWaitIdle}, use_queue);
+  hooks.add({Call::vkQueueWaitIdle}, wait_for_queue);
   hooks.add({Call::vkQueueBindSparse}, bind_sparse);
   hooks.add({Call::vkDeviceWaitIdle}, wait_for_device);
 }

@@ -31,6 +31,7 @@ class Session {
   [[nodiscard]] const char* label() const { return control_->label.data(); }
 
   [[nodiscard]] bool wants_callstacks() const { return control_ != nullptr && control_->callstacks; }
+  [[nodiscard]] bool wants_messages() const { return control_ != nullptr && control_->messages; }
   // Empty if the program may see every device.
   [[nodiscard]] std::string_view only_device() const { return control_ != nullptr ? control_->device.data() : ""; }
 

@@ -4,6 +4,7 @@
 
 #include "layer/callstacks.h"
 #include "layer/capturer.h"
+#include "layer/messages.h"
 #include "layer/session.h"
 #include "layer/shared_timelines.h"
 
@@ -129,6 +130,7 @@ void preserve(Device& device) {
       capturer.write(vulkan::record::Note{text, prevents_replay});
   }
   journal_modules(capturer);
+  journal_messages(capturer);
   capturer.flush();
 }
 

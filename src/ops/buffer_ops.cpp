@@ -2,6 +2,7 @@
 
 #include <ranges>
 
+#include "analysis/buffer_blocks.h"
 #include "ops/forms.h"
 #include "ops/locate.h"
 #include "ops/table.h"
@@ -12,6 +13,7 @@ namespace gpuwhy::ops {
 namespace {
 
 constexpr uint64_t most_values = uint64_t{1} << 24;
+constexpr int64_t default_elements = 16;
 
 struct Element {
   std::string_view name;
@@ -49,25 +51,31 @@ Result<Answer> read_buffer(const Request& request) {
   const uint64_t offset = args.integer("offset").value_or(0);
   if (offset > 0 && offset >= total)
     return fail("{} holds {} values of {}; give a smaller --offset", label_of(buffer), total, element.name);
-  const uint64_t count =
-      std::min<uint64_t>(args.integer("count").value_or(args.integer("limit").value_or(INT64_MAX)), total - offset);
+  for (const std::string_view paging : {"elements", "first_element"}) TRY(args.at_most_one({"as", paging}));
+  const bool pages_blocks = args.has("elements") || args.has("first_element");
+  const int64_t usual_count = pages_blocks ? 0 : args.integer("limit").value_or(INT64_MAX);
+  const uint64_t count = std::min<uint64_t>(args.integer("count").value_or(usual_count), total - offset);
   if (count > most_values)
     return fail("{} values are more than the {} of one answer; read them in parts with --count and --offset", count,
                 most_values);
 
   replay::Replayer& replayer = *TRY(request.workspace->replayer(args));
   TRY(replayer.seek(event));
-  const Bytes bytes = TRY(replay::read_buffer(replayer, replay::vulkan_id(buffer.id),
-                                              {offset * element.size, (offset + count) * element.size}));
+  const auto read = [&](ByteRange range) { return replay::read_buffer(replayer, replay::vulkan_id(buffer.id), range); };
+  const Bytes bytes = TRY(read({offset * element.size, (offset + count) * element.size}));
   Json values = Json::array();
   for (uint64_t at = 0; at + element.size <= bytes.size(); at += element.size)
     values.push_back(element.read(&bytes[at]));
-  return Answer{{{"event", event},
-                 {"resource", reference_to(buffer)},
-                 {"as", element.name},
-                 {"offset", offset},
-                 {"total", total},
-                 {"values", std::move(values)}}};
+  Json answer{{"event", event},   {"resource", reference_to(buffer)},
+              {"as", element.name}, {"offset", offset},
+              {"total", total},     {"values", std::move(values)}};
+  if (args.has("as") || (!pages_blocks && (offset > 0 || args.has("count")))) return Answer{std::move(answer)};
+  answer.update(TRY(analysis::buffer_blocks(
+      capture, {buffer.id, event, static_cast<uint64_t>(args.integer("first_element").value_or(0)),
+                static_cast<uint64_t>(args.integer("elements").value_or(default_elements)), read})));
+  if (pages_blocks && answer["blocks"].empty())
+    return fail("no shader binds {} as a block, so it has no elements; read it with --as and --offset", label_of(buffer));
+  return Answer{std::move(answer)};
 }
 
 }  // namespace
@@ -77,8 +85,12 @@ Operations buffer_operations() {
   return {
       {.name = "buffer",
        .summary = "Read a buffer's contents after an event",
-       .details = "With no event, this is the end of the capture. One answer holds at most 16,777,216 values.",
-       .returns = "`values[]`, `offset`, `total`, `as`, `event`, `resource`",
+       .details = "With no event, this is the end of the capture. Without `--as`, `--offset` or `--count`, the contents are also decoded by the "
+"types of the draw or dispatch at the event, or else of the last that binds the buffer. One answer holds at most "
+"16,777,216 plain values, and 16 blocks of 65,536.",
+       .returns = "`values[]`, `offset`, `total`, `as`, `event`, `resource`; when decoded, `typed_by` (`event`, `name`, `path`) and "
+"`blocks[]` (`name`, `kind`, `set`, `binding`, `index`, `offset`, `size`, `values` by member, `array` (`name`, "
+"`first`, `total`, `stride`) for a last member with no fixed length, `shortened`)",
        .needs = Needs::device,
        .params = Params{{.name = "resource", .value = "ID|NAME", .help = "a buffer's id or name", .required = true},
                         {.name = "as",
@@ -86,6 +98,8 @@ Operations buffer_operations() {
                          .help = "the type of the values (default: u32)",
                          .choices = {names.begin(), names.end()}},
                         {"count", Type::integer, "N", "how many values; the same as --limit"},
+                        {"elements", Type::integer, "N", "how many elements of a block's runtime array (default: 16)"},
+                        {"first_element", Type::integer, "N", "where in that array to start"},
                         {"frame", Type::integer, "N", "at the end of this frame, by the program's count"}} +
                  page_params() + where_params(),
        .handler = read_buffer},

@@ -77,6 +77,7 @@ Result<Json> run_and_import(const Request& request, std::function<bool()> demand
                                                               .gpu = args.text("gpu"),
                                                               .gl = args.has("gl"),
                                                               .callstacks = args.has("callstacks"),
+                                                              .validate = args.has("validate"),
                                                               .keep_running = args.has("keep_running"),
                                                               .stdout_to_stderr = request.front.owns_stdout,
                                                               .timeout_seconds = args.number("timeout"),
@@ -148,6 +149,7 @@ Operations capture_operations() {
             {"label", Type::text, "GLOB", "begin at the first submit that holds a debug label of this name or path"},
             {"programmatic", Type::flag, "", "capture what the program marks, with gpuwhy.h or RenderDoc's API"},
             {"callstacks", Type::flag, "", "keep where the program recorded each command"},
+            {"validate", Type::flag, "", "run it under the validation layer, and keep the messages for `validate`"},
             {"gl", Type::flag, "", "run an OpenGL program over Zink"},
             {"gpu", Type::text, "NAME", "show the program only this device, by any part of its name"},
             {"keep_running", Type::flag, "", "leave the program running afterwards"},
@@ -179,7 +181,7 @@ Operations capture_operations() {
        .summary = "Summarise a capture: device, counts, memory, and what it lacks",
        .returns = "`file`, `bytes`, `format_version`, `api`, `program`, `command[]`, `device`, `first_frame` or "
                   "`first_submit`, `counts` (`events`, `draws`, `dispatches`, `passes`, `frames`, ...), `memory`, "
-                  "`device_addresses`, `callstacks`, `hidden_extensions[]`, `complete` (false if the program ended "
+                  "`device_addresses`, `callstacks`, `validation_messages`, `hidden_extensions[]`, `complete` (false if the program ended "
                   "during the capture), `lacks[]`",
        .needs = Needs::capture,
        .handler = info},

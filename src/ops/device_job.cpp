@@ -84,6 +84,12 @@ uint64_t resource_bytes(const Json& summary) {
   return sum;
 }
 
+// `printf` changes the shaders of its replay, and `validate` forks, which a process that has a device cannot do.
+std::string_view kind_of_worker(const Operation& operation, const Args& args) {
+  if (operation.name == "printf" || operation.name == "validate") return operation.name;
+  return args.has("validate") ? "validated" : "plain";
+}
+
 }  // namespace
 
 Params device_params() {
@@ -94,6 +100,10 @@ Params device_params() {
           {"hang_timeout", Type::number, "SECONDS", "end a replay that makes no progress for this long (default: 60)"}};
 }
 
+double hang_seconds_in(const Args& args) {
+  return args.number("hang_timeout").value_or(default_hang_seconds);
+}
+
 Result<Answer> run_in_worker(const Operation& operation, const Args& args, const Front& front) {
   const launch::Environment environment = launch::Environment::current();
   const Path file = args.text("file").value_or("");
@@ -102,13 +112,13 @@ Result<Answer> run_in_worker(const Operation& operation, const Args& args, const
   const uint64_t resources = resource_bytes(summary);
   const edit::Replacements replacements = TRY(replacements_in(args));
   worker::Job job{.file = file,
-                  .variant = std::format("{}\n{}\n{}", args.has("validate"), args.text("gpu").value_or(""),
+                  .variant = std::format("{}\n{}\n{}", kind_of_worker(operation, args), args.text("gpu").value_or(""),
                                          edit::identity_of(replacements)),
                   .request = as_cbor(Json::array({operation.name, args.values()})),
                   .needed_bytes = resources + overhead_bytes,
                   .wanted_spare_bytes = std::max(4 * resources, least_wanted_for_checkpoints),
                   .budget_bytes = TRY(budget_in(args, environment)),
-                  .hang_seconds = args.number("hang_timeout").value_or(default_hang_seconds),
+                  .hang_seconds = hang_seconds_in(args),
                   .start = [&] { return std::make_unique<CaptureService>(replacements); }};
   for (const std::string& assignment : environment.assignments()) {
     const auto starts = [&](std::string_view prefix) { return assignment.starts_with(prefix); };

@@ -9,6 +9,7 @@ namespace gpuwhy::ops {
 
 // `gpu`, `memory` and `hang_timeout`.
 Params device_params();
+double hang_seconds_in(const Args& args);
 Result<Answer> run_in_worker(const Operation& operation, const Args& args, const Front& front);
 
 }  // namespace gpuwhy::ops

@@ -76,11 +76,9 @@ void add_vertices(const probe::VertexFetch& fetch, std::span<const FetchedVertex
       const probe::AttributeValue& value = vertex.values[index];
       values[keys[index]] = json_of(attribute, value);
       if (attribute.type.empty() || !attribute.unknown.empty()) continue;
-      if (value.bytes.empty()) problem(keys[index] + " lies beyond its vertex buffer");
       if (!std::ranges::all_of(value.value, [](double channel) { return std::isfinite(channel); }))
         problem(keys[index] + " is not finite");
     }
-    if (vertex.status == FetchedVertex::Status::index_out_of_range) problem("the index lies beyond the index buffer");
     list.push_back({{"vertex", number++},
                     {"index", or_null(vertex.index)},
                     {"vertex_index", fetched ? Json(vertex.vertex_index) : Json()},
@@ -133,6 +131,7 @@ Result<Answer> vertices(const Request& request) {
               {"attributes", Json::array()},
               {"problems", fetch.problems()},
               {"total", total}};
+  for (const std::string& overrun : TRY(fetch.overruns(draw))) answer["problems"].push_back(overrun);
   if (total == 0) answer["problems"].push_back("it draws nothing, as a count of draws, instances or vertices is 0");
   const std::vector<std::string> keys = describe_attributes(fetch, work->catalog.objects, answer["attributes"]);
   add_vertices(fetch, fetched, first, keys, answer);

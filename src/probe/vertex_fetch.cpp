@@ -57,6 +57,11 @@ image::AspectLayout layout_of(VkFormat format) {
   return image::aspect_layout(format, VK_IMAGE_ASPECT_COLOR_BIT);
 }
 
+// Within its vertex.
+uint64_t end_of(const VertexAttribute& attribute) {
+  return uint64_t{attribute.offset} + layout_of(attribute.format).block_bytes;
+}
+
 std::string label_of(const VertexAttribute& attribute) {
   const std::string label = std::format("location {}", attribute.location);
   return attribute.name.empty() ? label : std::format("{} ({})", label, attribute.name);
@@ -84,9 +89,9 @@ void check_strides(std::span<const VertexAttribute> attributes, std::vector<std:
     for (const VertexAttribute& other : attributes) {
       if (other.binding != one.binding || other.type.empty()) continue;
       // The first copy of `one`, in a later vertex, that ends after `other` begins.
-      const uint64_t end = uint64_t{one.offset} + layout_of(one.format).block_bytes;
+      const uint64_t end = end_of(one);
       const uint64_t later = other.offset >= end ? (other.offset - end) / stride + 1 : 1;
-      if (one.offset + later * stride >= uint64_t{other.offset} + layout_of(other.format).block_bytes) continue;
+      if (one.offset + later * stride >= end_of(other)) continue;
       if (!reported.insert(one.binding).second) continue;
       problems.push_back(std::format("the stride of binding {} may be too small: at {} bytes, {} shares bytes with {} "
                                      "of a later vertex",
@@ -275,6 +280,49 @@ Result<void> VertexFetch::find_attributes(WorkState& work) {
   return {};
 }
 
+Result<std::optional<uint64_t>> VertexFetch::highest_vertex(const Subdraw& draw) {
+  std::optional<uint64_t> highest;
+  if (!is_indexed()) return draw.count > 0 ? std::optional(uint64_t{draw.first} + draw.count - 1) : highest;
+  const uint64_t end = std::min(uint64_t{draw.first} + draw.count, indices_.size() / index_bytes_) * index_bytes_;
+  for (uint64_t at = uint64_t{draw.first} * index_bytes_; at < end; at += page_bytes) {
+    const Bytes bytes = TRY(read(index_buffer_, ByteRange{at, std::min(at + page_bytes, end)}.shifted(indices_.begin)));
+    for (size_t place = 0; place < bytes.size(); place += index_bytes_) {
+      uint32_t index = 0;
+      std::memcpy(&index, &bytes[place], index_bytes_);
+      if (!is_restart(index)) highest = std::max<uint64_t>(highest.value_or(0), index + static_cast<uint32_t>(draw.base_vertex));
+    }
+  }
+  return highest;
+}
+
+Result<std::vector<std::string>> VertexFetch::overruns(uint64_t draw) {
+  std::vector<std::string> problems;
+  if (draw >= draws_.size() || draws_[draw].instances == 0) return problems;
+  const Subdraw& chosen = draws_[draw];
+  TRY(replayer_->seek(before(event_)));
+  if (const uint64_t end = uint64_t{chosen.first} + chosen.count; is_indexed() && end > indices_.size() / index_bytes_)
+    problems.push_back(std::format("it reads {} indices, but the index buffer holds {}", end, indices_.size() / index_bytes_));
+  const std::optional<uint64_t> highest = TRY(highest_vertex(chosen));
+  for (const VertexAttribute& attribute : attributes_) {
+    if (!highest || attribute.type.empty() || !attribute.unknown.empty()) continue;
+    const auto [stride, per_instance, divisor] = attribute.step;
+    const uint64_t last = per_instance ? uint64_t{chosen.base_instance} + (divisor != 0 ? (chosen.instances - 1) / divisor : 0) : *highest;
+    const uint64_t room = attribute.bound.size() - std::min(attribute.bound.size(), end_of(attribute));
+    if (end_of(attribute) <= attribute.bound.size() && (stride == 0 || last <= room / stride)) continue;
+    std::string problem = std::format("{} lies beyond its vertex buffer: {} bytes at a stride of {} do not reach element {}",
+                                      label_of(attribute), attribute.bound.size(), stride, last);
+    // Only where the buffer's size says so too, since a wrong count or index is as likely.
+    const uint64_t implied = attribute.bound.size() / (last + 1);
+    const auto fits = [&](const VertexAttribute& other) {
+      return other.binding != attribute.binding || other.type.empty() || end_of(other) <= implied;
+    };
+    if (implied * (last + 1) == attribute.bound.size() && implied % 4 == 0 && std::ranges::all_of(attributes_, fits))
+      problem += std::format("; the stride may be wrong, as one of {} would fill the buffer exactly", implied);
+    problems.push_back(std::move(problem));
+  }
+  return problems;
+}
+
 Result<std::vector<FetchedVertex>> VertexFetch::fetch(uint64_t draw, uint64_t instance, uint64_t first_vertex,
                                                       uint64_t count) {
   if (draw >= draws_.size()) return lacks(event_, "draw", draw, draws_.size());
@@ -296,7 +344,7 @@ Result<std::vector<FetchedVertex>> VertexFetch::fetch(uint64_t draw, uint64_t in
       }
       uint32_t index = 0;
       std::memcpy(&index, TRY(read(index_buffer_, at)).data(), index_bytes_);
-      if (restarts_ && index == UINT32_MAX >> (32 - 8 * index_bytes_)) {
+      if (is_restart(index)) {
         vertex = {.status = FetchedVertex::Status::restart, .index = index};
         continue;
       }

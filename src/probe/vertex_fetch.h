@@ -65,6 +65,8 @@ class VertexFetch {
 
   // Vertices and instances count from 0 within their draw. Fails, naming the range, for a number that the draw lacks.
   Result<std::vector<FetchedVertex>> fetch(uint64_t draw, uint64_t instance, uint64_t first_vertex, uint64_t count = 1);
+  // What any vertex or instance of a draw reads beyond its buffers, in words. This reads all of its indices.
+  Result<std::vector<std::string>> overruns(uint64_t draw);
 
  private:
   VertexFetch(replay::Replayer& replayer, capture::EventId event) : replayer_(&replayer), event_(event) {}
@@ -73,6 +75,9 @@ class VertexFetch {
   Result<void> read_indirect(VkBuffer buffer, uint64_t offset, uint32_t count, uint32_t stride);
   Result<void> find_indices(analysis::WorkState& work);
   Result<void> find_attributes(analysis::WorkState& work);
+  [[nodiscard]] bool is_restart(uint32_t index) const { return restarts_ && index == UINT32_MAX >> (32 - 8 * index_bytes_); }
+  // Nothing if the draw has no vertex.
+  Result<std::optional<uint64_t>> highest_vertex(const Subdraw& draw);
   Result<Bytes> read(vulkan::ObjectId buffer, ByteRange range);
   Result<ByteView> page(vulkan::ObjectId buffer, uint64_t number);
 

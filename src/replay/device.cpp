@@ -61,6 +61,7 @@ Result<std::unique_ptr<Device>> Device::open(const Setup& setup, const DeviceCho
   keep_what_replay_needs(info, arena);
 
   std::unique_ptr<Device> device(new Device);
+  device->listener_ = choice.listener;
   // 1.1 brings the instance extensions on which the program's device extensions may depend.
   const uint32_t api_version = std::max(setup.header.api_version, VK_API_VERSION_1_1);
   TRY(device->create_instance(api_version, choice.validate));
@@ -110,19 +111,25 @@ Result<void> Device::create_instance(uint32_t api_version, bool validate) {
   instance_functions_ = load_functions(instance_, get_function_);
   if (!validate) return {};
 
+  VkDebugUtilsMessageTypeFlagsEXT types = VK_DEBUG_UTILS_MESSAGE_TYPE_VALIDATION_BIT_EXT;
+  if (listener_) types |= VK_DEBUG_UTILS_MESSAGE_TYPE_PERFORMANCE_BIT_EXT;
   const VkDebugUtilsMessengerCreateInfoEXT messenger{.sType = VK_STRUCTURE_TYPE_DEBUG_UTILS_MESSENGER_CREATE_INFO_EXT,
                                                      .messageSeverity = VK_DEBUG_UTILS_MESSAGE_SEVERITY_ERROR_BIT_EXT |
                                                                         VK_DEBUG_UTILS_MESSAGE_SEVERITY_WARNING_BIT_EXT,
-                                                     .messageType = VK_DEBUG_UTILS_MESSAGE_TYPE_VALIDATION_BIT_EXT,
+                                                     .messageType = types,
                                                      .pfnUserCallback = on_message,
                                                      .pUserData = this};
   return check(instance_functions_.vkCreateDebugUtilsMessengerEXT(instance_, &messenger, nullptr, &messenger_),
                "vkCreateDebugUtilsMessengerEXT");
 }
 
-VkBool32 Device::on_message(VkDebugUtilsMessageSeverityFlagBitsEXT severity, VkDebugUtilsMessageTypeFlagsEXT /*types*/,
+VkBool32 Device::on_message(VkDebugUtilsMessageSeverityFlagBitsEXT severity, VkDebugUtilsMessageTypeFlagsEXT types,
                             const VkDebugUtilsMessengerCallbackDataEXT* data, void* self) {
   Device& device = *static_cast<Device*>(self);
+  if (device.listener_) {
+    device.listener_(severity, types, *data);
+    return VK_FALSE;
+  }
   const std::string id = data->pMessageIdName != nullptr ? data->pMessageIdName : "";
   const std::scoped_lock lock(device.messages_mutex_);
   if (const auto known = std::ranges::find(device.messages_, id, &ValidationMessage::id);
@@ -223,9 +230,11 @@ bool Device::can_create(const VkImageCreateInfo& info) const {
 }
 
 void Device::set_name(const Object& object) const {
-  if (messenger_ == VK_NULL_HANDLE || object.name.empty()) return;
+  if (messenger_ == VK_NULL_HANDLE) return;
+  const std::string name = listener_ ? std::format("#{}", std::to_underlying(object.id)) : object.name;
+  if (name.empty()) return;
   const VkDebugUtilsObjectNameInfoEXT info{VK_STRUCTURE_TYPE_DEBUG_UTILS_OBJECT_NAME_INFO_EXT, nullptr, object.type,
-                                           object.handle, object.name.c_str()};
+                                           object.handle, name.c_str()};
   functions_.vkSetDebugUtilsObjectNameEXT(gpu_.device, &info);
 }
 

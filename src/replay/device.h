@@ -9,8 +9,12 @@
 namespace gpuwhy::replay {
 
 struct DeviceChoice {
+  using Listener = std::function<void(VkDebugUtilsMessageSeverityFlagBitsEXT, VkDebugUtilsMessageTypeFlagsEXT, const VkDebugUtilsMessengerCallbackDataEXT&)>;
+
   std::optional<std::string> name;  // or any part of it, in any letter case
   bool validate = false;
+  // Is given the validation layer's messages, on any thread. Each object is then named "#ID" in them.
+  Listener listener;
 };
 
 // What the validation layer said, with repeats counted.
@@ -69,6 +73,7 @@ class Device {
   AddressRoute address_route_ = AddressRoute::none;
   bool places_structures_ = false;
   ProbeFeatures probe_features_;
+  DeviceChoice::Listener listener_;
   std::mutex messages_mutex_;
   std::vector<ValidationMessage> messages_;
 };

@@ -63,7 +63,8 @@ void stand_alone(auto& info) {
 }  // namespace
 
 uint64_t Objects::handle_of(VkObjectType type, ObjectId id) {
-  if (!is_recreated(type) || error_) return 0;
+  const bool wanted = is_recreated(type) || (as_captured_ && type == VK_OBJECT_TYPE_EVENT);
+  if (!wanted || error_) return 0;
   Object* object = setup_.graph.find(id);
   // An ignored field may name any object, even one that was gone before the capture.
   if (object == nullptr || object->type != type) return 0;
@@ -103,7 +104,7 @@ void Objects::adapt(const Buffer& buffer, VkBufferCreateInfo& info, Arena& arena
         arena.make(VkExternalMemoryBufferCreateInfo{VK_STRUCTURE_TYPE_EXTERNAL_MEMORY_BUFFER_CREATE_INFO, info.pNext,
                                                     VK_EXTERNAL_MEMORY_HANDLE_TYPE_HOST_ALLOCATION_BIT_EXT});
   }
-  info = widened(info, Reach::read_and_write, arena);
+  if (!as_captured_) info = widened(info, Reach::read_and_write, arena);
 }
 
 Result<void> Objects::adapt(const Object& object, CallRef call, Arena& arena) {
@@ -125,7 +126,7 @@ Result<void> Objects::adapt(const Object& object, CallRef call, Arena& arena) {
     info.flags &= ~VK_IMAGE_CREATE_DISJOINT_BIT;
     info.initialLayout = VK_IMAGE_LAYOUT_UNDEFINED;
     own_exclusively(info);
-    info = widened(info, Reach::read_and_write, arena);
+    if (!as_captured_) info = widened(info, Reach::read_and_write, arena);
     if (!device_.can_create(info)) {
       return fail("{} cannot create image {} ({}, {} samples); use a device like {}", device_.name(),
                   std::to_underlying(object.id), image::format_name(info.format), static_cast<int>(info.samples),
@@ -135,7 +136,7 @@ Result<void> Objects::adapt(const Object& object, CallRef call, Arena& arena) {
     if (image_view->pCreateInfo->image == VK_NULL_HANDLE) return no_memory();
   } else if (auto* buffer_view = call.as<args::vkCreateBufferView>()) {
     if (buffer_view->pCreateInfo->buffer == VK_NULL_HANDLE) return no_memory();
-  } else if (auto* framebuffer = call.as<args::vkCreateFramebuffer>()) {
+  } else if (auto* framebuffer = call.as<args::vkCreateFramebuffer>(); framebuffer != nullptr && !as_captured_) {
     const ObjectId pass_id =
         id_in(TRY(vulkan::decode(object.creation, arena)).get<args::vkCreateFramebuffer>().pCreateInfo->renderPass);
     const auto* pass = setup_.graph.find<RenderPass>(pass_id);
@@ -177,6 +178,7 @@ Result<void> Objects::create(Object& object) {
   Arena arena;
   const CallRef call = TRY(decode(object.creation, arena));
   TRY(adapt(object, call, arena));
+  if (adapter_) TRY(adapter_(object, call, arena));
   object.handle = TRY(run(call));
   device_.set_name(object);
   return {};

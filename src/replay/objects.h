@@ -10,8 +10,15 @@ namespace gpuwhy::replay {
 // the pipelines and descriptor sets that it binds.
 class Objects : public IdMap {
  public:
+  using Adapter = std::function<Result<void>(const vulkan::Object& object, vulkan::CallRef creation, Arena& arena)>;
+
   Objects(Setup& setup, const Device& device)
       : setup_(setup), device_(device), owner_(device.gpu()), set_pools_(device.gpu(), owner_) {}
+
+  // For commands that are recorded but never run: resources get only the program's usage, and events exist.
+  void keep_as_captured() { as_captured_ = true; }
+  // Sees each creation from now on, just before it is made, and may change it.
+  void set_adapter(Adapter adapter) { adapter_ = std::move(adapter); }
 
   Result<void> create_resources();
   // Once the resources have memory.
@@ -49,6 +56,8 @@ class Objects : public IdMap {
   std::unordered_map<vulkan::ObjectId, Bytes> initial_updates_;
   std::optional<Error> error_;  // met while decoding
   int depth_ = 0;
+  bool as_captured_ = false;
+  Adapter adapter_;
   std::map<std::pair<vulkan::ObjectId, std::optional<uint32_t>>, VkRenderPass> pieces_;
 };
 

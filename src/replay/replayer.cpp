@@ -131,6 +131,7 @@ Result<void> Replayer::step(const capture::Step& step, bool to_cut) {
   if (step.payload.empty()) return {};
   if (step.batch || record::type_of(step.payload) == Type::call) {
     const ByteView bytes = TRY(record::read<record::EncodedCall>(step.payload)).bytes;
+    if (step.batch && command_hook_) return command_hook_(step, [&] { return player_->command(bytes, to_cut); });
     return step.batch ? player_->command(bytes, to_cut) : host_call(bytes);
   }
   if (record::type_of(step.payload) == Type::host_texels) {

@@ -38,6 +38,8 @@ struct Redraw {
 class Replayer {
  public:
   using Progress = std::function<void(std::string_view line)>;
+  // Stands between play and each of the program's commands, which it records by calling `record`.
+  using CommandHook = std::function<Result<void>(const capture::Step& step, const Redraw::Draw& record)>;
 
   static Result<std::unique_ptr<Replayer>> create(const capture::Capture& capture, const DeviceChoice& choice);
   ~Replayer();
@@ -61,6 +63,7 @@ class Replayer {
 
   // Called often, mostly with no words, for as long as play moves on.
   void set_progress(Progress progress) { progress_ = std::move(progress); }
+  void set_command_hook(CommandHook hook) { command_hook_ = std::move(hook); }
   // False after an error in the middle of play, when nothing more can be done with it.
   [[nodiscard]] bool is_sound() const { return !playing_; }
   [[nodiscard]] uint64_t events_played() const { return events_played_; }
@@ -105,6 +108,7 @@ class Replayer {
   std::vector<vulkan::QueryPool*> query_pools_;
   CheckpointPolicy policy_;
   Progress progress_ = [](std::string_view) {};
+  CommandHook command_hook_;
   uint32_t pattern_ = 0;  // of the last restart
   capture::EventId played_{0};
   uint64_t events_played_ = 0;

@@ -18,6 +18,8 @@ gpuwhy_library(spirv
     editing.cpp
     floats.cpp
     interface.cpp
+    print_format.cpp
+    prints.cpp
     reflect.cpp
     shader.cpp
     sources.cpp

@@ -5,6 +5,7 @@ import pytest
 
 pytest.register_assert_rewrite("harness")
 
+from faults import capture_of  # noqa: E402
 from harness import BUNDLE, NEVER_PRESENTING, Capture, F, gpuwhy, program  # noqa: E402
 
 os.environ.setdefault("VK_DRIVER_FILES", str(BUNDLE / "share/vulkan/icd.d/lvp_icd.x86_64.json"))
@@ -33,3 +34,9 @@ def captured(tmp_path_factory):
         return Capture(path)
 
     return capture
+
+
+@pytest.fixture(scope="session")
+def faulty(tmp_path_factory):
+    """`faulty(name, *flags)` is all that a program of tests/faults submits after setting up: do not change it."""
+    return functools.cache(functools.partial(capture_of, tmp_path_factory))

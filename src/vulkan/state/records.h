@@ -42,6 +42,8 @@ enum class Type : uint8_t {
   initial_structure = 28,
   footprint = 29,
   shared_memory = 30,
+  host_wait = 31,
+  layer_message = 32,
 };
 
 #define GPUWHY_FIELDS(...)            \

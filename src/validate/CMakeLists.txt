@@ -1,0 +1,5 @@
+file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+gpuwhy_library(validate
+  SOURCES ${sources}
+  USES gpuwhy_analysis gpuwhy_launch gpuwhy_replay)
+target_compile_options(gpuwhy_validate PRIVATE -O1)
