@@ -5,6 +5,7 @@
 #include <chrono>
 #include <ranges>
 
+#include "analysis/export_tables.h"
 #include "analysis/uses_table.h"
 #include "base/child.h"
 #include "base/text.h"
@@ -101,6 +102,7 @@ class Connection {
 
  private:
   Result<void> open() {
+    exported_ = TRY(capture::Exported::of(capture_));
     sqlite3_hard_heap_limit64(most_working_bytes);
     sqlite3* opened = nullptr;
     const int status = sqlite3_open_v2(std::filesystem::absolute(capture_.path()).c_str(), &opened,
@@ -122,10 +124,13 @@ class Connection {
 
     // Sorting in memory keeps a query from filling the disk.
     std::string script = "PRAGMA temp_store = MEMORY; PRAGMA cell_size_check = ON;";
-    for (const View& view : views)
-      script += std::format("CREATE TEMP VIEW {} ({}) AS {};", view.name, view.columns, view.select);
+    for (const View& view : views) {
+      script += std::format("CREATE TEMP VIEW {} ({}) AS {};", view.name, view.columns,
+                            exported_ && view.name == "counters" ? exported_counters : view.select);
+    }
     script += "PRAGMA query_only = ON; BEGIN";
     if (!add_functions() || add_uses_module(opened, capture_) != SQLITE_OK ||
+        !add_export_tables(opened, exported_ ? &*exported_ : nullptr) ||
         sqlite3_exec(opened, script.c_str(), nullptr, nullptr, nullptr) != SQLITE_OK) {
       return damaged();
     }
@@ -142,13 +147,20 @@ class Connection {
   }
 
   template <class Id>
+  Result<Json> description_of(Id id) {
+    if constexpr (std::is_same_v<Id, capture::EventId>) {
+      if (exported_) return exported_->arguments_of(id);
+    }
+    return query_.describe(capture_, TRY(capture_.payload(id)));
+  }
+
+  template <class Id>
   static void describe(sqlite3_context* context, int /*count*/, sqlite3_value** values) try {
     auto& self = *static_cast<Connection*>(sqlite3_user_data(context));
     const Id id{sqlite3_value_int64(values[0])};
     // A query that takes several members of one call's arguments asks for them several times.
     if (self.described_ != decltype(self.described_)(id)) {
-      const Result<Json> json = self.capture_.payload(id).and_then(
-          [&](const Bytes& payload) { return self.query_.describe(self.capture_, payload); });
+      const Result<Json> json = self.description_of(id);
       if (!json) {
         sqlite3_result_error(context, json.error().message.c_str(), -1);
         return sqlite3_result_error_code(context, SQLITE_ABORT);
@@ -250,6 +262,7 @@ class Connection {
 
   const capture::Capture& capture_;
   const Query& query_;
+  std::optional<capture::Exported> exported_;
   std::unique_ptr<sqlite3, int (*)(sqlite3*)> connection_{nullptr, sqlite3_close_v2};
   std::string hidden_table_;
   std::variant<std::monostate, capture::EventId, capture::ObjectId> described_;

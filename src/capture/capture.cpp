@@ -164,8 +164,13 @@ Result<EventId> Capture::last_event() const {
 Result<Event> Capture::event(EventId id) const {
   if (auto found = first_of(TRY(database_.all(join({event_columns, "WHERE e.id = ?"}), {id}, to_event))))
     return *std::move(found);
-  return fail("there is no event {}, as this capture has events 1 to {}; list them with `gpuwhy events`",
-              std::to_underlying(id), std::to_underlying(TRY(last_event())));
+  // An imported file keeps its own ids, which may start anywhere and have gaps.
+  const int64_t first = TRY(database_.integer("SELECT min(id) FROM event_rows")).value_or(1);
+  const EventId last = TRY(last_event());
+  if (id > EventId{first} && id < last)
+    return fail("the file has no row for event {}; list its events with `gpuwhy events`", std::to_underlying(id));
+  return fail("there is no event {}, as this capture has events {} to {}; list them with `gpuwhy events`",
+              std::to_underlying(id), first, std::to_underlying(last));
 }
 
 Result<Listing<Event>> Capture::events(const EventFilter& filter, Page page) const {
@@ -174,7 +179,7 @@ Result<Listing<Event>> Capture::events(const EventFilter& filter, Page page) con
     where +=
         join({"AND e.id IN (SELECT held.id FROM event_rows e CROSS JOIN strings n ON n.id = e.name "
               "CROSS JOIN strings p ON p.id = e.path CROSS JOIN event_rows held "
-              "ON held.id BETWEEN e.id AND coalesce(e.last, e.id) AND held.queue = e.queue WHERE ",
+              "ON held.id BETWEEN e.id AND coalesce(e.last, e.id) AND held.queue IS e.queue WHERE ",
               marker_matches, ") "});
   }
   if (filter.name) where += "AND e.name IN (SELECT id FROM strings WHERE text = ?8 OR text GLOB ?8) ";
@@ -187,9 +192,13 @@ Result<Listing<Event>> Capture::events(const EventFilter& filter, Page page) con
   }
   const Database::Values values{filter.marker,           filter.first, filter.last, filter.kind, filter.parent,
                                 page.limit.value_or(-1), page.offset,  filter.name, passes};
-  return Listing<Event>{
-      TRY(database_.all(join({event_columns, where, "ORDER BY e.id LIMIT ?6 OFFSET ?7"}), values, to_event)),
-      TRY(database_.integer("SELECT count(*) FROM event_rows e " + where, values)).value_or(0)};
+  Listing<Event> found{
+      TRY(database_.all(join({event_columns, where, "ORDER BY e.id LIMIT ?6 OFFSET ?7"}), values, to_event))};
+  found.total = std::ssize(found.items);
+  // Counting reads the events again, which a list that is whole can do without.
+  if (page.offset > 0 || found.total == page.limit)
+    found.total = TRY(database_.integer("SELECT count(*) FROM event_rows e " + where, values)).value_or(0);
+  return found;
 }
 
 Result<std::optional<Event>> Capture::last_marker(std::string_view pattern) const {

@@ -16,8 +16,9 @@ struct View {
 
 // SQLite skips a LEFT JOIN of which a query uses no column.
 inline constexpr auto views = std::to_array<View>({
-    {"events", "id, kind, name, parent, path, last, queue, submit",
-     "SELECT e.id, gpuwhy_kind(e.kind), n.text, e.parent, p.text, e.last, e.queue, e.submit FROM main.event_rows e "
+    {"events", "id, kind, name, parent, path, last, queue, submit, global_id, gpu_ms",
+     "SELECT e.id, gpuwhy_kind(e.kind), n.text, e.parent, p.text, e.last, e.queue, e.submit, "
+     "gpuwhy_global_id(e.id), gpuwhy_event_ms(e.id) FROM main.event_rows e "
      "LEFT JOIN main.strings n ON n.id = e.name LEFT JOIN main.strings p ON p.id = e.path"},
     {"arguments", "event, name, json",
      "SELECT e.id, n.text, gpuwhy_arguments(e.id) FROM main.event_rows e LEFT JOIN main.strings n ON n.id = e.name"},
@@ -25,8 +26,9 @@ inline constexpr auto views = std::to_array<View>({
      "SELECT id, type, name, created, destroyed, properties FROM main.objects"},
     {"descriptions", "object, type, json", "SELECT id, type, gpuwhy_description(id) FROM main.objects"},
     {"links", "object, needs", "SELECT object, uses FROM main.object_links"},
-    {"passes", "id, type, name, path, first_event, last_event, last_draw, draws, width, height",
-     "SELECT id, type, name, path, first_event, last_event, last_draw, draws, width, height FROM main.passes"},
+    {"passes", "id, type, name, path, first_event, last_event, last_draw, draws, width, height, gpu_ms",
+     "SELECT id, type, name, path, first_event, last_event, last_draw, draws, width, height, gpuwhy_pass_ms(id) "
+     "FROM main.passes"},
     {"frames", "frame, first_event, last_event, draws, dispatches, image",
      "SELECT number, first_event, last_event, draws, dispatches, image FROM main.frames"},
     {"uses", "event, resource, via, how, access, certainty, set_number, binding", "SELECT * FROM gpuwhy_uses"},

@@ -17,6 +17,7 @@ namespace {
 constexpr int check_failed = 1;
 constexpr int no_answer = 2;
 constexpr int64_t longest_text_list = 1000;
+constexpr int64_t longest_text_ranking = 20;
 
 Result<void> print(std::string_view text) {
   if (std::fwrite(text.data(), 1, text.size(), stdout) == text.size() && std::fflush(stdout) == 0) return {};
@@ -36,12 +37,14 @@ Result<int> invoke(Invocation invocation) {
   const ops::Operation& operation = *invocation.operation;
   Json& arguments = invocation.arguments;
   const bool lists = std::ranges::contains(operation.params, "limit", &ops::Param::name);
-  if (lists && !invocation.json && !arguments.contains("csv")) arguments.emplace("limit", longest_text_list);
+  const bool ranks = std::ranges::contains(operation.params, "top", &ops::Param::name);
+  if (lists && !invocation.json && !arguments.contains("csv") && !arguments.contains("top"))
+    arguments.emplace("limit", ranks ? longest_text_ranking : longest_text_list);
 
   ops::Answer answer = TRY(ops::run(operation, arguments, {.progress = tell, .owns_stdout = invocation.json}));
   const bool coloured = isatty(STDOUT_FILENO) != 0 && std::getenv("NO_COLOR") == nullptr;
   if (invocation.json) {
-    TRY(print(json_text(answer.data) + "\n"));
+    TRY(print(json_text(answer.data).append("\n")));
   } else if (arguments.contains("step")) {
     TRY(step_through(std::move(answer.data), std::cin, coloured, print));
   } else {

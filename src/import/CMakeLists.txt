@@ -12,3 +12,5 @@ gpuwhy_library(import
     vulkan_events.cpp
   USES gpuwhy_capture gpuwhy_journal gpuwhy_state
   TESTS journal_fuzz.cpp journal_import_test.cpp)
+
+add_subdirectory(exports)

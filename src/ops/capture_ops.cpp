@@ -1,6 +1,7 @@
 // Making a capture, and saying what one holds.
 
 #include "base/interrupt.h"
+#include "import/exports/source.h"
 #include "import/journal_import.h"
 #include "launch/capture_run.h"
 #include "launch/demand.h"
@@ -116,7 +117,16 @@ Result<Answer> trigger(const Request& request) {
 }
 
 Result<Answer> info(const Request& request) {
-  return Answer{TRY(summary_of(request.workspace->capture()))};
+  Json summary = TRY(summary_of(request.workspace->capture()));
+  // An export is answered from its import, of which the user need know nothing.
+  if (const auto source = TRY(import::recognise_export(request.args.text("file").value_or("")))) {
+    uint64_t bytes = 0;
+    std::error_code ignored;
+    for (const Path& file : source->files) bytes += file_size(file, ignored);
+    summary["file"] = source->path.string();
+    summary["bytes"] = bytes;
+  }
+  return Answer{std::move(summary)};
 }
 
 }  // namespace
@@ -182,7 +192,7 @@ Operations capture_operations() {
        .returns = "`file`, `bytes`, `format_version`, `api`, `program`, `command[]`, `device`, `first_frame` or "
                   "`first_submit`, `counts` (`events`, `draws`, `dispatches`, `passes`, `frames`, ...), `memory`, "
                   "`device_addresses`, `callstacks`, `validation_messages`, `hidden_extensions[]`, `complete` (false if the program ended "
-                  "during the capture), `lacks[]`",
+                  "during the capture), `lacks[]`; for an export, `imported_from`, `timed_by`, `notes[]`",
        .needs = Needs::capture,
        .handler = info},
   };

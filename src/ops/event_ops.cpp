@@ -4,7 +4,9 @@
 
 #include "base/csv.h"
 #include "capture/callstacks.h"
+#include "ops/export_forms.h"
 #include "ops/forms.h"
+#include "ops/json_object.h"
 #include "ops/locate.h"
 #include "ops/pass_pattern.h"
 #include "ops/table.h"
@@ -16,6 +18,7 @@ namespace {
 using namespace capture;
 
 constexpr int64_t events_on_each_side = 10;
+constexpr int64_t global_ids_on_each_side = 20;
 
 // Also takes a command as WebGPU spells it, such as drawIndexed.
 Result<std::string> name_in_capture(const Capture& capture, const std::string& typed) {
@@ -27,7 +30,8 @@ Result<std::string> name_in_capture(const Capture& capture, const std::string& t
   return fail("no event is named `{}`; give a name such as vkCmdDraw, or a glob such as '*Draw*'", typed);
 }
 
-Result<EventFilter> filter_in(const Capture& capture, const Args& args) {
+Result<EventFilter> filter_in(const Capture& capture, const std::optional<Exported>& exported, const Args& args) {
+  TRY(args.at_most_one({"around", "around_global_id"}));
   EventFilter filter{.kind = kind_named(args.text("kind").value_or("")), .marker = args.text("marker")};
   if (filter.marker && !TRY(capture.last_marker(*filter.marker))) return no_such_marker(*filter.marker);
   if (const auto name = args.text("name")) filter.name = TRY(name_in_capture(capture, *name));
@@ -42,14 +46,22 @@ Result<EventFilter> filter_in(const Capture& capture, const Args& args) {
     filter.first = EventId{*middle - events_on_each_side};
     filter.last = EventId{*middle + events_on_each_side};
   }
+  if (const auto middle = args.integer("around_global_id"))
+    std::tie(filter.first, filter.last) = TRY(around_global_id(exported, *middle, global_ids_on_each_side));
   return filter;
 }
 
-Result<void> write_csv(const Path& path, const std::vector<Event>& events) {
-  std::string text = "id,kind,name,parent,path\n";
+Result<void> write_csv(const Path& path, const std::vector<Event>& events, const std::optional<Exported>& exported) {
+  const auto cell = [](const Json& number) { return number.is_null() ? "" : number.dump(); };
+  std::string text = exported ? "id,kind,name,parent,path,global_id,gpu_ms\n" : "id,kind,name,parent,path\n";
   for (const Event& event : events) {
-    text += std::format("{},{},{},{},{}\n", std::to_underlying(event.id), name_of(event.kind), csv_cell(event.name),
+    text += std::format("{},{},{},{},{}", std::to_underlying(event.id), name_of(event.kind), csv_cell(event.name),
                         event.parent ? std::to_string(std::to_underlying(*event.parent)) : "", csv_cell(event.path));
+    if (exported) {
+      text += std::format(",{},{}", cell(global_id_of(*exported, event.id)),
+                          cell(milliseconds_of(exported->facts_of(event.id).gpu_ns)));
+    }
+    text += '\n';
   }
   return write_file(path, text_bytes(text));
 }
@@ -78,29 +90,46 @@ Json frames_of(const Callstack& stack) {
   return frames;
 }
 
+// The text of an export's answers is chosen by its `imported_from`.
+Answer list_answer(const char* key, Json list, int64_t total, const std::optional<Exported>& exported) {
+  Json answer = object_for(3);
+  add_key(answer, key, std::move(list));
+  add_key(answer, "total", total);
+  if (exported) add_key(answer, "imported_from", exported->format());
+  return {std::move(answer)};
+}
+
 Result<Answer> events(const Request& request) {
   const Capture& capture = request.workspace->capture();
-  const Listing<Event> found = TRY(capture.events(TRY(filter_in(capture, request.args)), page_in(request.args)));
+  const std::optional<Exported> exported = TRY(Exported::of(capture));
+  const EventFilter filter = TRY(filter_in(capture, exported, request.args));
+  const Listing<Event> found = TRY(capture.events(filter, page_in(request.args)));
   if (const auto path = request.args.text("csv")) {
     std::error_code ignored;
-    if (std::filesystem::equivalent(*path, capture.path(), ignored))
+    if (std::filesystem::equivalent(*path, request.args.text("file").value_or(""), ignored))
       return fail("--csv would overwrite the capture itself; name another file");
-    TRY(write_csv(*path, found.items));
+    TRY(write_csv(*path, found.items, exported));
     return Answer{{{"file", *path}, {"rows", found.items.size()}, {"total", found.total}}};
   }
   Json list = Json::array();
   std::unordered_map<EventId, size_t> depths;  // of the children of each
   for (const Event& event : found.items) {
-    const auto [depth, added] = depths.try_emplace(event.parent.value_or(EventId{0}));
+    const auto [depth, added] = depths.try_emplace(event.parent.value_or(EventId{-1}));
     if (added) depth->second = TRY(parents_of(capture, event)).size();
     list.emplace_back(json_of(event))["depth"] = depth->second;
+    if (exported) add_event_facts(*exported, event.id, list.back());
   }
-  return Answer{{{"events", std::move(list)}, {"total", found.total}}};
+  return list_answer("events", std::move(list), found.total, exported);
 }
 
 Result<Answer> event(const Request& request) {
   const Capture& capture = request.workspace->capture();
-  const Event found = TRY(capture.event(EventId{request.args.integer("id").value_or(0)}));
+  std::optional<Exported> exported = TRY(Exported::of(capture));
+  const std::optional<int64_t> id = request.args.integer("id");
+  const std::optional<int64_t> global_id = request.args.integer("global_id");
+  if (id && global_id) return fail("ID and --global-id contradict each other; give only one");
+  if (!id && !global_id) return fail("ID is missing; give an event's id");
+  const Event found = TRY(capture.event(id ? EventId{*id} : TRY(event_with_global_id(exported, *global_id))));
   Json answer = json_of(found);
   answer["last"] = or_null(found.last);
   answer["parents"] = Json::array();
@@ -108,12 +137,21 @@ Result<Answer> event(const Request& request) {
   answer["targets"] = TRY(json_of(capture, TRY(capture.targets_of(found))));
   answer["arguments"] = TRY(arguments_in(capture, TRY(capture.payload(found.id))));
   answer["callstack"] = frames_of(TRY(callstack_of(capture.path(), found.id)));
+  if (exported) {
+    add_event_facts(*exported, found.id, answer);
+    for (Json& parent : answer["parents"]) add_event_facts(*exported, parent["id"].get<EventId>(), parent);
+    answer["arguments"] = TRY(exported->arguments_of(found.id));
+    answer["counters"] = TRY(counters_of(*exported, found.id));
+    answer["imported_from"] = exported->format();
+  }
   return Answer{answer};
 }
 
 Result<Answer> passes(const Request& request) {
   const Capture& capture = request.workspace->capture();
   const Listing<Pass> found = TRY(capture.passes(page_in(request.args)));
+  const std::optional<Exported> exported = TRY(Exported::of(capture));
+  const std::vector<Frame> frames = exported ? TRY(capture.frames()).items : std::vector<Frame>();
   Json list = Json::array();
   for (const Pass& pass : found.items) {
     const Json targets = TRY(json_of(capture, TRY(capture.targets_of_pass(pass.id))));
@@ -128,14 +166,20 @@ Result<Answer> passes(const Request& request) {
                     {"width", pass.width},
                     {"height", pass.height},
                     {"targets", targets},
-                    {"gpu_ms", nullptr}});
+                    {"gpu_ms", exported ? milliseconds_of(exported->pass(pass.id).gpu_ns) : Json()}});
+    if (!exported) continue;
+    add_pass_facts(*exported, pass, list.back());
+    const auto frame = std::ranges::lower_bound(frames, pass.first_event, {}, &Frame::last_event);
+    list.back()["frame"] = frame != frames.end() ? or_null(frame->number) : Json();
   }
-  return Answer{{{"passes", std::move(list)}, {"total", found.total}}};
+  return list_answer("passes", std::move(list), found.total, exported);
 }
 
 Result<Answer> frames(const Request& request) {
   const Capture& capture = request.workspace->capture();
   const Listing<Frame> found = TRY(capture.frames(page_in(request.args)));
+  const std::optional<Exported> exported = TRY(Exported::of(capture));
+  const std::vector<FrameFacts> facts = exported ? TRY(exported->frames()) : std::vector<FrameFacts>();
   Json list = Json::array();
   for (const Frame& frame : found.items) {
     const std::optional<Object> image = frame.image ? TRY(capture.object(*frame.image)) : std::nullopt;
@@ -145,8 +189,11 @@ Result<Answer> frames(const Request& request) {
                     {"draws", frame.draws},
                     {"dispatches", frame.dispatches},
                     {"image", image ? json_of(*image) : Json()}});
+    if (frame.id < 1 || frame.id > std::ssize(facts)) continue;
+    list.back()["gpu_ms"] = milliseconds_of(facts[frame.id - 1].gpu_ns);
+    list.back().update(facts[frame.id - 1].more);
   }
-  return Answer{{{"frames", std::move(list)}, {"total", found.total}}};
+  return list_answer("frames", std::move(list), found.total, exported);
 }
 
 }  // namespace
@@ -155,41 +202,49 @@ Operations event_operations() {
   return {
       {.name = "events",
        .summary = "List the events, as a tree of markers and passes",
-       .details = "An event is one executed call or marker. Its id rises in the order of execution.",
-       .returns = "`events[]` with `id`, `kind`, `name`, `parent`, `path`, `queue`, `submit`, `depth`; `total`",
+       .details = "An event is one executed call or marker. Its id rises in the order of execution. In a PIX event "
+                  "list, it is the Queue ID.",
+       .returns = "`events[]` with `id`, `kind`, `name`, `parent`, `path`, `queue`, `submit`, `depth`, and in an "
+                  "export `global_id` and `gpu_ms`; `total`",
        .needs = Needs::capture,
-       .params = Params{{.name = "kind",
-                         .value = "KIND",
-                         .help = "only events of this kind",
-                         .choices = {kind_names.begin(), kind_names.end()}},
-                        {"marker", Type::text, "GLOB", "only the markers of this name or path, and what they hold"},
-                        {"name", Type::text, "GLOB", "only the calls or markers of this name, such as vkCmdDraw*"},
-                        {"pass", Type::text, "REGEX", "only the passes in whose name or path this regex is found"},
-                        {"children", Type::integer, "ID", "only what this marker or pass holds directly"},
-                        {"around", Type::integer, "ID", "only the ten events on each side of this one"},
-                        {"csv", Type::path, "FILE", "write the list to this file instead"}} +
-                 page_params(),
+       .params =
+           Params{{.name = "kind",
+                   .value = "KIND",
+                   .help = "only events of this kind",
+                   .choices = {kind_names.begin(), kind_names.end()}},
+                  {"marker", Type::text, "GLOB", "only the markers of this name or path, and what they hold"},
+                  {"name", Type::text, "GLOB", "only the calls or markers of this name, such as vkCmdDraw*"},
+                  {"pass", Type::text, "REGEX", "only the passes in whose name or path this regex is found"},
+                  {"children", Type::integer, "ID", "only what this marker or pass holds directly"},
+                  {"around", Type::integer, "ID", "only the ten events on each side of this one"},
+                  {"around_global_id", Type::integer, "N", "only from 20 of PIX's Global IDs before this to 20 after"},
+                  {"csv", Type::path, "FILE", "write the list to this file instead"}} +
+           page_params(),
        .handler = events},
       {.name = "event",
        .summary = "Show one event's arguments, targets and parents",
        .returns =
            "an event's keys, `last`, `parents[]` (outermost first), `targets[]`, `arguments`, `callstack[]` (innermost "
-           "first, with `function`, `file`, `line`, `module`, `address`; empty unless captured with `--callstacks`)",
+           "first, with `function`, `file`, `line`, `module`, `address`; empty unless captured with `--callstacks`); "
+           "in an export, `global_id`, `gpu_ms`, `counters`",
        .needs = Needs::capture,
-       .params = {{"id", Type::integer, "ID", "an event's id", true, true}},
+       .params = {{"id", Type::integer, "ID", "an event's id", true},
+                  {"global_id", Type::integer, "N", "in a PIX event list, the event with this Global ID instead"}},
        .handler = event},
       {.name = "passes",
        .summary = "List the render passes and the runs of dispatches",
        .details = "A pass takes the name of its marker, or else of its target.",
        .returns = "`passes[]` with `name`, `path`, `type`, `first_event`, `last_event`, `last_draw`, `draws`, `width`, "
-                  "`height`, `targets[]`, `gpu_ms` (null where the file holds no times); `total`",
+                  "`height`, `targets[]`, `gpu_ms` (null where the file holds no times), and in an export `frame` and "
+                  "`last_draw_global_id`; `total`",
        .needs = Needs::capture,
        .params = page_params(),
        .handler = passes},
       {.name = "frames",
        .summary = "List the frames and their final images",
        .returns = "`frames[]` with `frame` (null where submits were counted), `first_event`, `last_event`, `draws`, "
-                  "`dispatches`, `image`; `total`",
+                  "`dispatches`, `image`; from PIX also `gpu_ms`, `has_scene`, `presents[]` (with `shows_older_frame`) "
+                  "and `final_draw`; from O3DE `gpu_ms` and `cpu_ms`; `total`",
        .needs = Needs::capture,
        .params = page_params(),
        .handler = frames},

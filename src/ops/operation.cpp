@@ -42,7 +42,9 @@ Result<Json> check_value(const Param& param, const Json& value) {
     }
     case Type::number: {
       const std::optional<double> number = parse_number<double>(as_typed(value));
-      if (number && std::isfinite(*number) && *number > 0) return *number;
+      // A lower bound of 0 leaves nothing out.
+      const bool is_allowed_zero = number == 0 && param.name.starts_with("min_");
+      if (number && std::isfinite(*number) && (*number > 0 || is_allowed_zero)) return *number;
       return fail("{} cannot be `{}`; give a number above 0", param.spelling(), as_typed(value));
     }
     case Type::texts:

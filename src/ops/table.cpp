@@ -1,6 +1,8 @@
 #include "ops/table.h"
 
+#include "import/exports/cache.h"
 #include "ops/device_job.h"
+#include "ops/export_forms.h"
 #include "ops/replacements.h"
 #include "ops/workspace.h"
 
@@ -22,6 +24,7 @@ Operations vertex_operations();
 Operations replace_operations();
 Operations printf_operations();
 Operations validate_operations();
+Operations profile_operations();
 Operations doctor_operations();
 Operations worker_operations();
 
@@ -32,7 +35,7 @@ Operations make_table() {
   for (const auto group :
        {capture_operations, event_operations, object_operations, replay_operations, picture_operations,
         history_operations, explain_operations, debug_operations, buffer_operations, analysis_operations,
-        vertex_operations, mesh_operations, replace_operations, printf_operations, validate_operations, doctor_operations, worker_operations}) {
+        vertex_operations, mesh_operations, replace_operations, printf_operations, validate_operations, profile_operations, doctor_operations, worker_operations}) {
     std::ranges::move(group(), std::back_inserter(all));
   }
   const Params file{{"file", Type::path, "FILE", "the capture to read", true, true}};
@@ -45,6 +48,13 @@ Operations make_table() {
 
 Result<Answer> run_on_file(const Operation& operation, const Args& args, const Front& front) {
   Workspace workspace(TRY(open_capture(args)));
+  return operation.handler({args, front, &workspace});
+}
+
+Result<Answer> run_on_export(const Operation& operation, const Args& args, const Front& front,
+                             const import::ExportSource& source) {
+  TRY(check_export_suffices(operation, source.path.string(), source.tool == import::ExportSource::Tool::pix));
+  Workspace workspace(TRY(import::open_export(source)));
   return operation.handler({args, front, &workspace});
 }
 
@@ -62,6 +72,10 @@ const Operation* find_operation(std::string_view name) {
 
 Result<Answer> run(const Operation& operation, const Json& arguments, const Front& front) {
   const Args args = TRY(Args::check(operation.params, arguments));
+  if (operation.needs != Needs::nothing) {
+    if (const auto source = TRY(import::recognise_export(args.text("file").value_or(""))))
+      return run_on_export(operation, args, front, *source);
+  }
   switch (operation.needs) {
     case Needs::nothing: return operation.handler({args, front, nullptr});
     case Needs::capture: return run_on_file(operation, args, front);

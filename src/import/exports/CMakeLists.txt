@@ -1,0 +1,14 @@
+gpuwhy_library(exports
+  SOURCES
+    cache.cpp
+    cells.cpp
+    contents.cpp
+    d3d12_calls.cpp
+    numbers.cpp
+    o3de.cpp
+    pix_columns.cpp
+    pix_frames.cpp
+    pix_rows.cpp
+    source.cpp
+  USES gpuwhy_capture
+  TESTS exports_fuzz.cpp exports_test.cpp)
