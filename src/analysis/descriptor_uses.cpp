@@ -8,6 +8,8 @@ using namespace vulkan;
 // Up to this many slots are listed anew for each draw.
 constexpr uint32_t largest_small_array = 4;
 
+}  // namespace
+
 How how_for(VkDescriptorType type) {
   switch (type) {
     case VK_DESCRIPTOR_TYPE_UNIFORM_BUFFER:
@@ -21,8 +23,6 @@ How how_for(VkDescriptorType type) {
     default: return How::sampled;
   }
 }
-
-}  // namespace
 
 void DescriptorUses::each_use(const Descriptor& descriptor, const View& view, bool possible, const auto& visit) {
   if (descriptor.type == Descriptor::unwritten) return;

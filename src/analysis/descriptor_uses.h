@@ -5,6 +5,8 @@
 
 namespace gpuwhy::analysis {
 
+How how_for(VkDescriptorType type);
+
 // What shaders use through descriptors.
 class DescriptorUses {
  public:

@@ -57,6 +57,8 @@ const Json& element(const Json& list, size_t index) {
   return list.is_array() && index < list.size() ? list[index] : none;
 }
 
+}  // namespace
+
 bool writes_stencil(const BoundState& state, const Program& program) {
   return std::ranges::any_of(heeded().faces, [&](const Heeded::Face& face) {
     const Json& mask = state.setting(program, face.write_mask);
@@ -65,8 +67,6 @@ bool writes_stencil(const BoundState& state, const Program& program) {
                                [&](size_t one) { return state.setting(program, one) != "VK_STENCIL_OP_KEEP"; });
   });
 }
-
-}  // namespace
 
 void add_loads(const Execution& execution, UseList& list) {
   const OpenPass* pass = execution.pass();

@@ -1,0 +1,54 @@
+"""Times `lint` and `graph` beside one replay of the same frame, and at ten times its size.
+
+Run it after `make build`, on a machine that is doing nothing else. `judging.py DRAWS` starts from another size.
+"""
+
+import os
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parents[2]
+BUILD = Path(os.environ.get("GPUWHY_BUILD", ROOT / "build"))
+ROUNDS = 5
+DRAWS_IN_A_PASS = 1000
+
+
+def run(*words):
+    """Seconds on the clock, seconds of processor time, and bytes of memory at the peak."""
+    start = time.perf_counter()
+    process = subprocess.Popen([BUILD / "bin/gpuwhy", *map(str, words)], stdout=subprocess.DEVNULL)
+    _, status, used = os.wait4(process.pid, 0)
+    process.returncode = os.waitstatus_to_exitcode(status)
+    if process.returncode != 0:
+        sys.exit(f"gpuwhy {words} failed")
+    return time.perf_counter() - start, used.ru_utime + used.ru_stime, used.ru_maxrss << 10
+
+
+def median(*words):
+    return [statistics.median(column) for column in zip(*(run(*words) for _ in range(ROUNDS)), strict=True)]
+
+
+def measure(path, draws):
+    sizes = ["--draws", draws, "--passes", max(draws // DRAWS_IN_A_PASS, 1), "--frames", 2]
+    run("capture", "-o", path, "--frame", 1, "--", BUILD / "tests/scenes/scenes", "many", *sizes)
+    cells = [f"{draws:,}"]
+    for verb in ("lint", "graph"):
+        seconds, processor, peak = median(verb, path, "--json")
+        cells.append(f"{seconds * 1000:,.0f} ms ({processor * 1000:,.0f} ms of CPU), {peak / (1 << 20):.0f} MiB")
+    # The first starts the worker and compiles the shaders.
+    run("replay", path)
+    cells.append(f"{median('replay', path)[0] * 1000:,.0f} ms")
+    run("close")
+    return cells
+
+
+with tempfile.TemporaryDirectory() as scratch:
+    os.environ["TMPDIR"] = scratch
+    smallest = int(sys.argv[1]) if len(sys.argv) > 1 else 53_000
+    rows = [measure(Path(scratch) / "many.gpuwhy", draws) for draws in (smallest, 10 * smallest)]
+    for row in [["draws", "`lint`", "`graph`", "`replay`, warm"], ["---"] * 4, *rows]:
+        print("| " + " | ".join(row) + " |")
