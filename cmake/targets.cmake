@@ -8,6 +8,7 @@ function(gpuwhy_library name)
     add_executable(${name}_test ${arg_TESTS})
     target_link_libraries(${name}_test PRIVATE gpuwhy_${name} GTest::gtest_main GTest::gmock)
     set_target_properties(${name}_test PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
+    target_compile_options(${name}_test PRIVATE -O0)  # they run for less long than optimising takes
     add_test(NAME ${name} COMMAND ${name}_test)
   endif()
 endfunction()
@@ -24,4 +25,9 @@ function(gpuwhy_shader target name source)
     VERBATIM)
   target_sources(${target} PRIVATE ${folder}/${name}.spv.h)
   target_include_directories(${target} SYSTEM PRIVATE ${folder})
+endfunction()
+
+# Keeps files out of their folder's batches: they open a namespace whose names clash with their neighbours'.
+function(gpuwhy_alone)
+  set_source_files_properties(${ARGN} PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 endfunction()

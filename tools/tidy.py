@@ -1,5 +1,7 @@
 """Runs clang-tidy on every hand-written unit of a finished build, skipping those that it has already passed.
 
+A unit is what the compiler takes at once, which is mostly a batch of one folder's files.
+
 A pass is remembered in the user's cache under a hash of all that could change the verdict: this script, clang-tidy's
 version and configuration, the unit's flags, and every file that the compiler read for it. Paths are hashed relative to
 the clone, so one clone's passes serve another.
@@ -10,6 +12,7 @@ import functools
 import hashlib
 import json
 import os
+import re
 import shlex
 import subprocess
 import sys
@@ -25,6 +28,7 @@ FORGET_AFTER_SECONDS = 30 * 24 * 3600
 @dataclass(frozen=True)
 class Unit:
     source: Path
+    files: list[Path]
     compiler: str
     flags: list[str]
     dependencies: list[Path]
@@ -44,18 +48,27 @@ def recorded_dependencies(build: Path) -> dict[str, list[Path]]:
     return found
 
 
+def files_in(source: Path, build: Path) -> list[Path]:
+    """The hand-written files that a unit consists of."""
+    if source.parent.name == "Unity":
+        named = [ROOT / name for name in re.findall(r'#include "(.*)"', source.read_text())]
+        return [file.resolve() for file in named]
+    return [] if source.is_relative_to(build) else [source]
+
+
 def read_units(build: Path) -> list[Unit]:
     dependencies = recorded_dependencies(build)
     units = {}
     for entry in json.loads((build / "compile_commands.json").read_text()):
         source = Path(entry["file"])
-        if source.is_relative_to(build):
+        files = files_in(source, build)
+        if not files:
             continue
         compiler, *arguments = shlex.split(entry["command"])
         end = arguments.index("-o")
         # Warnings are the compiler's business, and clang knows other ones.
         flags = [flag for flag in arguments[:end] if not flag.startswith("-W")]
-        units[source] = Unit(source, compiler, flags, dependencies.get(arguments[end + 1], []))
+        units[source] = Unit(source, files, compiler, flags, dependencies.get(arguments[end + 1], []))
     return list(units.values())
 
 
@@ -75,9 +88,14 @@ def digest(path: Path) -> str:
     return hashlib.sha256(path.read_bytes()).hexdigest() if path.exists() else "missing"
 
 
+def configurations_of(unit: Unit) -> list[Path]:
+    """The nearest first."""
+    places = [folder / ".clang-tidy" for folder in unit.files[0].parents if folder.is_relative_to(ROOT)]
+    return [place for place in places if place.exists()]
+
+
 def cache_key(unit: Unit, build: Path, version: str) -> str:
-    configurations = [folder / ".clang-tidy" for folder in unit.source.parents if folder.is_relative_to(ROOT)]
-    files = {Path(__file__).resolve(), *configurations, *unit.dependencies}
+    files = {Path(__file__).resolve(), *configurations_of(unit), *unit.dependencies}
     places = {build: "<build>", Path(unit.compiler).parent.parent: "<toolchain>", ROOT: "<root>"}
 
     def portable(text: str) -> str:
@@ -90,10 +108,11 @@ def cache_key(unit: Unit, build: Path, version: str) -> str:
 
 
 def check(unit: Unit, mark: Path) -> bool:
-    command = ["clang-tidy", "--quiet", str(unit.source), "--", *unit.flags, *toolchain_flags(unit.compiler), "-w"]
+    command = ["clang-tidy", "--quiet", f"--config-file={configurations_of(unit)[0]}", str(unit.source)]
+    command += ["--", *unit.flags, *toolchain_flags(unit.compiler), "-w"]
     result = subprocess.run(command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True)
     if result.returncode != 0:
-        print(f"{result.stdout}clang-tidy failed on {unit.source.relative_to(ROOT)}", flush=True)
+        print(f"{result.stdout}clang-tidy failed on {unit.source}", flush=True)
     elif unit.dependencies:  # without them, the key would not change when the unit does
         mark.touch()
     return result.returncode == 0
@@ -116,7 +135,7 @@ def main() -> int:
     build = options.build.resolve()
     only = [path.resolve() for path in options.only] or [ROOT]
 
-    units = [unit for unit in read_units(build) if any(unit.source.is_relative_to(path) for path in only)]
+    units = [unit for unit in read_units(build) if any(f.is_relative_to(path) for f in unit.files for path in only)]
     if not units:
         parser.error("the build has no such units")
     # The rest of what it prints names the processor.

@@ -4,3 +4,4 @@ gpuwhy_library(analysis
   USES gpuwhy_capture gpuwhy_spirv gpuwhy_state)
 # Building JSON compiles in half the time like this, and runs no slower.
 target_compile_options(gpuwhy_analysis PRIVATE -O1)
+gpuwhy_alone(export_tables.cpp use_index.cpp)

@@ -4,8 +4,8 @@
 
 #include <functional>
 
-#include "capture/capture.h"
 #include "base/range_set.h"
+#include "capture/capture.h"
 
 namespace gpuwhy::analysis {
 

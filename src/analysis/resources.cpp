@@ -17,7 +17,7 @@ Result<void> read_linear_images(const capture::Capture& capture, std::unordered_
   });
 }
 
-ObjectId id_in(const capture::Object& object, std::string_view property) {
+ObjectId object_id_in(const capture::Object& object, std::string_view property) {
   return static_cast<ObjectId>(object.property(property));
 }
 
@@ -26,7 +26,7 @@ ObjectId id_in(const capture::Object& object, std::string_view property) {
 Result<Resources> Resources::load(const capture::Capture& capture) {
   Resources all;
   const auto place = [&](const capture::Object& object, ByteRange bytes) {
-    return all.by_memory_[id_in(object, "memory")].emplace_back(
+    return all.by_memory_[object_id_in(object, "memory")].emplace_back(
         vulkan_id(object.id), bytes.shifted(object.property("memory_offset")), object.created.value_or(EventId{0}),
         object.destroyed.value_or(never));
   };
@@ -39,7 +39,7 @@ Result<Resources> Resources::load(const capture::Capture& capture) {
   for (const capture::Object& image : TRY(capture.objects("image", std::nullopt, {})).items) {
     if (const auto bytes = linear.find(vulkan_id(image.id)); bytes != linear.end()) place(image, bytes->second);
     if (image.properties.contains("swapchain"))
-      all.by_swapchain_[id_in(image, "swapchain")].push_back(vulkan_id(image.id));
+      all.by_swapchain_[object_id_in(image, "swapchain")].push_back(vulkan_id(image.id));
   }
   for (auto& [memory, placed] : all.by_memory_) {
     std::ranges::sort(placed, {}, [](const Placed& one) { return one.bytes.begin; });

@@ -6,7 +6,7 @@ namespace gpuwhy::analysis {
 namespace {
 
 using vulkan::Call;
-using Table = std::vector<Setting>;
+using SettingList = std::vector<Setting>;
 
 constexpr bool optional = true;
 
@@ -15,7 +15,7 @@ constexpr bool optional = true;
     VK_DYNAMIC_STATE_##state, Call::vkCmdSet##command, argument \
   }
 
-Table geometry_settings() {
+SettingList geometry_settings() {
   const std::string raster = "pRasterizationState/";
   return {
       {"topology", "vertices", "pInputAssemblyState/topology",
@@ -45,7 +45,7 @@ Table geometry_settings() {
   };
 }
 
-Table extended_raster_settings() {
+SettingList extended_raster_settings() {
   const std::string chain = "pRasterizationState/pNext/VkPipelineRasterization";
   const std::string line = chain + "LineStateCreateInfo/";
   const std::string conservative = chain + "ConservativeStateCreateInfoEXT/";
@@ -74,7 +74,7 @@ Table extended_raster_settings() {
   };
 }
 
-Table sample_settings() {
+SettingList sample_settings() {
   const std::string state = "pMultisampleState/";
   const std::string locations = state + "pNext/VkPipelineSampleLocationsStateCreateInfoEXT/";
   return {
@@ -95,7 +95,7 @@ Table sample_settings() {
   };
 }
 
-Table depth_settings() {
+SettingList depth_settings() {
   const std::string raster = "pRasterizationState/";
   const std::string state = "pDepthStencilState/";
   return {
@@ -125,7 +125,7 @@ Table depth_settings() {
   };
 }
 
-Table face_settings(const std::string& face) {
+SettingList face_settings(const std::string& face) {
   const auto one = [&](const char* name, Setting::Dynamic dynamic) {
     return Setting{std::format("stencil_{}_{}", face, name), "stencil_test",
                    std::format("pDepthStencilState/{}/{}", face, dynamic.argument), dynamic};
@@ -139,7 +139,7 @@ Table face_settings(const std::string& face) {
           one("depth_fail", SET_BY(STENCIL_OP, StencilOp, "depthFailOp"))};
 }
 
-Table color_settings() {
+SettingList color_settings() {
   const std::string state = "pColorBlendState/";
   const std::string each = state + "pAttachments/*/";
   // Advanced blending may take the equation's place, so that is optional.
@@ -190,10 +190,11 @@ VkGraphicsPipelineLibraryFlagsEXT Setting::parts() const {
 }
 
 std::span<const Setting> settings() {
-  static const Table all = [] {
-    Table joined;
-    for (const Table& part : {geometry_settings(), extended_raster_settings(), sample_settings(), depth_settings(),
-                              face_settings("front"), face_settings("back"), color_settings()}) {
+  static const SettingList all = [] {
+    SettingList joined;
+    for (const SettingList& part :
+         {geometry_settings(), extended_raster_settings(), sample_settings(), depth_settings(), face_settings("front"),
+          face_settings("back"), color_settings()}) {
       joined.insert(joined.end(), part.begin(), part.end());
     }
     return joined;

@@ -8,7 +8,7 @@ namespace {
 
 using namespace vulkan;
 
-constexpr uint64_t page_bytes = 1 << 13;
+constexpr uint64_t input_page_bytes = 1 << 13;
 constexpr size_t most_pages = 8192;
 // Over all blocks of one answer.
 constexpr uint64_t most_values = 1 << 20;
@@ -30,9 +30,9 @@ class Pages {
 
   bool read(const Buffer& buffer, uint64_t offset, std::span<uint8_t> into) {
     for (uint8_t& byte : into) {
-      const Bytes* page = page_at(buffer, offset / page_bytes * page_bytes);
-      if (page == nullptr || offset % page_bytes >= page->size()) return false;
-      byte = (*page)[offset++ % page_bytes];
+      const Bytes* page = page_at(buffer, offset / input_page_bytes * input_page_bytes);
+      if (page == nullptr || offset % input_page_bytes >= page->size()) return false;
+      byte = (*page)[offset++ % input_page_bytes];
     }
     return true;
   }
@@ -43,7 +43,7 @@ class Pages {
   const Bytes* page_at(const Buffer& buffer, uint64_t start) {
     if (const auto known = pages_.find({buffer.id, start}); known != pages_.end()) return &known->second;
     if (failure) return nullptr;
-    Result<Bytes> bytes = question_.read_buffer(stored_id(buffer.id), buffer.range(start, page_bytes));
+    Result<Bytes> bytes = question_.read_buffer(stored_id(buffer.id), buffer.range(start, input_page_bytes));
     if (!bytes) {
       failure = bytes.error();
       return nullptr;

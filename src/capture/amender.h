@@ -17,7 +17,8 @@ class Amender {
   // It exists from before the capture.
   Result<void> add_object(ObjectId id, std::string_view type, std::string_view name, ByteView payload);
   Result<void> set_link(ObjectId object, ObjectId uses, bool linked);
-  // Changes the rows that are like `old`, in one program or in all. An empty stage stands for any, with any entry point.
+  // Changes the rows that are like `old`, in one program or in all. An empty stage stands for any, with any entry
+  // point.
   Result<void> set_shader(std::optional<int64_t> program, const Shader& old, ObjectId holder, ChunkId code);
   Result<void> add_module(ObjectId module, ChunkId code);
   // Equal bytes are stored once.

@@ -3,10 +3,11 @@
 namespace gpuwhy::capture {
 namespace {
 
-constexpr int deepest_json = 32;
+constexpr int deepest_export_json = 32;
 
-Json parse(std::string_view text) {
-  Json value = Json::parse(text, [](int depth, Json::parse_event_t, Json&) { return depth <= deepest_json; }, false);
+Json parse_export_json(std::string_view text) {
+  Json value =
+      Json::parse(text, [](int depth, Json::parse_event_t, Json&) { return depth <= deepest_export_json; }, false);
   return value.is_discarded() ? Json() : std::move(value);
 }
 
@@ -67,7 +68,7 @@ Result<std::vector<FrameFacts>> Exported::frames() const {
   std::vector<FrameFacts> frames;
   TRY(read_part("frames", [&](WireReader& in) {
     FrameFacts& frame = frames.emplace_back(read_double(in));
-    if (Json more = parse(as_text(in.sized())); more.is_object()) frame.more = std::move(more);
+    if (Json more = parse_export_json(as_text(in.sized())); more.is_object()) frame.more = std::move(more);
   }));
   return frames;
 }
@@ -100,8 +101,9 @@ Result<std::optional<std::pair<EventId, Details>>> Exported::details_from(EventI
 
 Result<Json> Exported::arguments_of(EventId event) {
   const auto found = TRY(details_from(event));
-  return found && found->first == event && !found->second.arguments().empty() ? parse(found->second.arguments())
-                                                                              : Json();
+  return found && found->first == event && !found->second.arguments().empty()
+             ? parse_export_json(found->second.arguments())
+             : Json();
 }
 
 Result<std::vector<Reading>> Exported::readings_of(EventId event) {

@@ -59,7 +59,8 @@ void info(Json& summary, Text& out) {
     add("tied to", "a device like this one, as its shaders use device addresses");
   for (const Json& lack : summary["lacks"]) add("lacks", plain(lack));
   for (Json& one : summary["replaced"]) {
-    add("replaced", std::format("the {} shader of {}, by {}", plain(one["stage"]), plain(one["objects"]), plain(one["source"])));
+    add("replaced",
+        std::format("the {} shader of {}, by {}", plain(one["stage"]), plain(one["objects"]), plain(one["source"])));
   }
   std::string names;
   const char* key = "hidden";

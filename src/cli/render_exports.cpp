@@ -20,7 +20,7 @@ std::string blank_if_null(const Json& value, std::string (*show)(const Json&) = 
   return value.is_null() ? "" : show(value);
 }
 
-void info(Json& summary, Text& out) {
+void export_info(Json& summary, Text& out) {
   std::vector<Row> rows;
   const auto add = [&](const char* key, const std::string& value) {
     if (!value.empty()) rows.push_back({{key, Style::faint}, value});
@@ -41,7 +41,7 @@ void info(Json& summary, Text& out) {
   out.table({}, rows);
 }
 
-void events(Json& answer, Text& out) {
+void export_events(Json& answer, Text& out) {
   Json& list = answer["events"];
   // A filtered list lacks the markers that would say where its events are, so it shows their paths.
   std::set<Json> listed{nullptr};
@@ -70,7 +70,7 @@ void events(Json& answer, Text& out) {
   out.note_rest(rows.size(), answer["total"]);
 }
 
-void event(Json& answer, Text& out) {
+void export_event(Json& answer, Text& out) {
   out.line(std::format("{} {}: {}", plain(answer["kind"]), plain(answer["id"]), plain(answer["name"])), Style::strong);
   if (!answer["global_id"].is_null()) out.line("Global ID " + plain(answer["global_id"]));
   std::vector<std::string> parents;
@@ -87,7 +87,7 @@ void event(Json& answer, Text& out) {
   out.table({"counter", "value"}, rows);
 }
 
-void passes(Json& answer, Text& out) {
+void export_passes(Json& answer, Text& out) {
   std::vector<Row> rows;
   for (Json& pass : answer["passes"]) {
     Row& row = rows.emplace_back(
@@ -125,7 +125,7 @@ void explain_unreal_frame(Json& frame, Text& out) {
   }
 }
 
-void frames(Json& answer, Text& out) {
+void export_frames(Json& answer, Text& out) {
   std::vector<Row> rows;
   for (Json& frame : answer["frames"]) {
     Row& row =
@@ -151,7 +151,11 @@ void frames(Json& answer, Text& out) {
 }  // namespace
 
 Renderers export_renderers() {
-  return {{"info", info}, {"events", events}, {"event", event}, {"passes", passes}, {"frames", frames}};
+  return {{"info", export_info},
+          {"events", export_events},
+          {"event", export_event},
+          {"passes", export_passes},
+          {"frames", export_frames}};
 }
 
 }  // namespace gpuwhy::cli

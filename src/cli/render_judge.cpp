@@ -35,7 +35,7 @@ std::string shape_of(Json& resource, uint32_t mip) {
                      resource["samples"] == 1 ? "" : std::format(" x{}", plain(resource["samples"])));
 }
 
-void show_reads(Json& pass, Text& out) {
+void show_pass_reads(Json& pass, Text& out) {
   std::vector<std::string> inputs;
   size_t passed_on = 0;
   for (Json& read : pass["reads"]) {
@@ -76,7 +76,7 @@ void graph(Json& answer, Text& out) {
     out.line(std::format("#{:<4} {} ({}event {}){}", plain(pass["id"]), plain(pass["name"]), work,
                          plain(pass["first_event"]), verdict),
              verdict.empty() ? Style::strong : Style::bad);
-    show_reads(pass, out);
+    show_pass_reads(pass, out);
     if (pass["uses_addresses"] == true) out.line("      uses buffers through device addresses", Style::faint);
     for (Json& write : pass["writes"] | std::views::take(most_reads_shown)) {
       out.line(std::format("      writes {} ({}, {}){}", plain(write["name"]), plain(write["how"]),

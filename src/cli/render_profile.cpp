@@ -14,10 +14,6 @@ using Row = Text::Row;
 constexpr size_t most_frames_named = 6;
 constexpr size_t longest_path = 90;
 
-std::string share_in(const Json& share) {
-  return share.is_number() ? std::format("{:.1f}", 100 * share.get<double>()) : "-";
-}
-
 std::string range_in(Json& spread) {
   return spread.is_null() ? "" : ms_in(spread["least_ms"]) + " to " + ms_in(spread["most_ms"]);
 }
@@ -138,6 +134,7 @@ void profile(Json& answer, Text& out) {
 }
 
 void counters(Json& answer, Text& out) {
+  const bool replayed = answer.contains("device");
   std::vector<Row> rows;
   for (Json& counter : answer["counters"]) {
     rows.push_back({{plain(counter["name"]), Style::accent},
@@ -145,9 +142,14 @@ void counters(Json& answer, Text& out) {
                     plain(counter["events"]),
                     number_in(counter["least"]),
                     number_in(counter["most"])});
+    if (replayed)
+      rows.back().insert(rows.back().end(), {number_in(counter["sum"]), {plain(counter["description"]), Style::faint}});
   }
-  out.table({"counter", "unit", "events", "least", "most"}, rows);
+  Row header{"counter", "unit", "events", "least", "most"};
+  if (replayed) header.insert(header.end(), {"sum", "what it is"});
+  out.table(header, rows);
   out.note_rest(rows.size(), answer["total"]);
+  for (const Json& note : answer["notes"]) out.line("Note: " + plain(note), Style::faint);
 }
 
 }  // namespace

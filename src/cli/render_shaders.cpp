@@ -13,17 +13,18 @@ void problems(Json& list, Text& out) {
   for (const Json& problem : list) out.line("Problem: " + plain(problem), Style::bad);
 }
 
-std::string place_of(Json& one) {
+std::string event_of(Json& one) {
   const std::string event = "event " + plain(one["event"]);
   return one["path"].is_string() && one["path"] != "" ? std::format("{} in {}", event, plain(one["path"])) : event;
 }
 
 void vertices(Json& answer, Text& out) {
-  out.line(std::format("{}, {}", plain(answer["name"]), place_of(answer)), Style::strong);
+  out.line(std::format("{}, {}", plain(answer["name"]), event_of(answer)), Style::strong);
   if (Json& draw = answer["arguments"]; !draw.is_null()) {
     std::string text = answer["indexed"] == true ? counted(draw["count"], "index", "indices")
                                                  : counted(draw["count"], "vertex", "vertices");
-    if (draw["instances"] != 1) text += std::format(", instance {} of {}", plain(answer["instance"]), plain(draw["instances"]));
+    if (draw["instances"] != 1)
+      text += std::format(", instance {} of {}", plain(answer["instance"]), plain(draw["instances"]));
     if (answer["draws"] != 1) text += std::format(", draw {} of {}", plain(answer["draw"]), plain(answer["draws"]));
     out.line(text, Style::faint);
   }
@@ -52,7 +53,8 @@ void vertices(Json& answer, Text& out) {
 
 void replace(Json& answer, Text& out) {
   out.line(std::format("Wrote {}, with {} as the {} shader of {}", plain(answer["file"]), plain(answer["source"]),
-                       plain(answer["stage"]), counted(answer["programs"], "pipeline or shader object", "pipelines or shader objects")));
+                       plain(answer["stage"]),
+                       counted(answer["programs"], "pipeline or shader object", "pipelines or shader objects")));
   out.line("It was in " + plain(answer["objects"]), Style::faint);
   problems(answer["problems"], out);
 }
@@ -76,7 +78,7 @@ void prints(Json& answer, Text& out) {
   for (Json& message : answer["messages"]) {
     if (std::exchange(event, message["event"]) != message["event"]) {
       out.table({}, std::exchange(rows, {}));
-      out.line(place_of(message), Style::strong);
+      out.line(event_of(message), Style::strong);
     }
     const std::string line = message["line"].is_null() ? "" : ":" + plain(message["line"]);
     rows.push_back({{"  " + plain(message["stage"]) + line, Style::faint},
@@ -88,15 +90,17 @@ void prints(Json& answer, Text& out) {
   if (answer["events"].empty()) {
     out.line("No shader here calls debugPrintfEXT; give one that does with --replace SHADER=SOURCE");
   } else if (answer["total"] == 0) {
-    out.line(std::format("Nothing was printed by the {} whose shaders can print", counted(answer["events"].size(), "event")));
+    out.line(std::format("Nothing was printed by the {} whose shaders can print",
+                         counted(answer["events"].size(), "event")));
   }
   for (Json& finding : answer["findings"])
-    out.line(std::format("At {}: {}; {}", place_of(finding), plain(finding["why"]), plain(finding["fix"])), Style::bad);
+    out.line(std::format("At {}: {}; {}", event_of(finding), plain(finding["why"]), plain(finding["fix"])), Style::bad);
 }
 
 void finding(Json& one, Text& out) {
-  std::string title = std::format("{}{} {}", one["certainty"] == "certain" ? "" : "possible ", plain(one["severity"]), plain(one["rule"]));
-  if (!one["event"].is_null()) title += std::format(" at {} ({})", place_of(one), plain(one["name"]));
+  std::string title = std::format("{}{} {}", one["certainty"] == "certain" ? "" : "possible ", plain(one["severity"]),
+                                  plain(one["rule"]));
+  if (!one["event"].is_null()) title += std::format(" at {} ({})", event_of(one), plain(one["name"]));
   if (one["count"] != 1) title += ", " + counted(one["count"], "time");
   if (one["raised"][0] == "capture") title += ", raised while capturing";
   out.line(title, one["severity"] == "error" ? Style::bad : Style::accent);
@@ -106,7 +110,8 @@ void finding(Json& one, Text& out) {
       out.line(std::format("  {}{}", std::exchange(label, ""), printable(std::string_view(line))), style);
   };
   say("", one["why"], Style::none);
-  if (!one["earlier"].is_null()) out.line(std::format("  Earlier: {} ({})", place_of(one["earlier"]), plain(one["earlier"]["name"])));
+  if (!one["earlier"].is_null())
+    out.line(std::format("  Earlier: {} ({})", event_of(one["earlier"]), plain(one["earlier"]["name"])));
   if (!one["objects"].empty()) out.line("  Objects: " + joined(one["objects"] | std::views::transform(plain), ", "));
   say("Fix: ", one["fix"], Style::none);
   say("", one["url"], Style::faint);
@@ -126,16 +131,18 @@ void validation(Json& answer, Text& out) {
   }
   for (const auto& [rule, all] : events) {
     if (all.size() <= most_in_full) continue;
-    out.line(std::format("{} {} more: events {}{}; --json or --offset gives them in full", rule, all.size() - most_in_full,
+    out.line(std::format("{} {} more: events {}{}; --json or --offset gives them in full", rule,
+                         all.size() - most_in_full,
                          joined(all | std::views::drop(most_in_full) | std::views::take(most_listed), ", "),
                          all.size() > most_in_full + most_listed ? ", ..." : ""));
   }
   if (answer["total"] > 0) out.note_rest(answer["findings"].size(), answer["total"]);
   for (const Json& lack : answer["missing"]) out.line("Not checked: " + plain(lack), Style::accent);
   const bool is_clean = answer["errors"] == 0 && answer["complete"] == true;
-  out.line(std::format("{} and {} (checks: {})", counted(answer["errors"], "error"), counted(answer["warnings"], "warning"),
-                       answer["checks"].empty() ? "none" : joined(answer["checks"] | std::views::transform(plain), ", ")),
-           is_clean ? Style::good : Style::bad);
+  out.line(
+      std::format("{} and {} (checks: {})", counted(answer["errors"], "error"), counted(answer["warnings"], "warning"),
+                  answer["checks"].empty() ? "none" : joined(answer["checks"] | std::views::transform(plain), ", ")),
+      is_clean ? Style::good : Style::bad);
 }
 
 }  // namespace

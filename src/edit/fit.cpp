@@ -99,7 +99,8 @@ class Links {
       const std::optional<Ends> before = index > 0 ? TRY(ends(program.stages[index - 1])) : std::nullopt;
       if (!own || (fetches ? !program.vertex_input : !before)) continue;
       for (const auto& [location, name, type] : own->read) {
-        const std::string reads = std::format("the {} shader reads {} {} at location {}", stage.name, type, name, location);
+        const std::string reads =
+            std::format("the {} shader reads {} {} at location {}", stage.name, type, name, location);
         if (fetches) {
           if (!std::ranges::contains(program.vertex_input->attributes, location,
                                      &VkVertexInputAttributeDescription::location)) {
@@ -123,8 +124,8 @@ class Links {
   Result<std::optional<Ends>> ends(const Stage& stage) {
     const auto replaced = std::ranges::find_if(in_place_, [&](const Replacement& one) { return one.old.has(stage); });
     const bool is_new = replaced != in_place_.end();
-    const auto [entry, added] = known_.try_emplace(
-        {is_new ? &*replaced : nullptr, stage.object, stage.name + " " + stage.entry_point});
+    const auto [entry, added] =
+        known_.try_emplace({is_new ? &*replaced : nullptr, stage.object, stage.name + " " + stage.entry_point});
     if (added) entry->second = ends_of(is_new ? replaced->code : TRY(code_of(catalog_, stage)), stage);
     return entry->second;
   }
@@ -145,10 +146,11 @@ Result<void> check_layouts(Catalog& catalog, const Replacement& replacement) {
     for (const spirv::UsedBinding& used : interface.bindings) {
       const std::string lack = lack_of(catalog, program, stage, used);
       if (lack.empty()) continue;
-      return fail("{} uses the {} `{}` at set {}, binding {}, but the layout of object {} {}; use only what `gpuwhy "
-                  "state` shows",
-                  replacement.source.string(), used.declared.kind, used.declared.name, used.declared.set,
-                  used.declared.binding, std::to_underlying(stage.creator), lack);
+      return fail(
+          "{} uses the {} `{}` at set {}, binding {}, but the layout of object {} {}; use only what `gpuwhy "
+          "state` shows",
+          replacement.source.string(), used.declared.kind, used.declared.name, used.declared.set, used.declared.binding,
+          std::to_underlying(stage.creator), lack);
     }
     if (interface.push_constants && !has_push_constants(catalog, stage)) {
       return fail("{} uses push constants, but the layout of object {} gives the {} stage none; leave them out",
@@ -158,7 +160,8 @@ Result<void> check_layouts(Catalog& catalog, const Replacement& replacement) {
   return {};
 }
 
-Result<std::set<std::string>> new_mismatches(Catalog& catalog, const Replacement& replacement, const Replacements& all) {
+Result<std::set<std::string>> new_mismatches(Catalog& catalog, const Replacement& replacement,
+                                             const Replacements& all) {
   Links captured(catalog, {});
   Links replaced(catalog, all);
   std::set<std::string> problems;

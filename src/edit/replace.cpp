@@ -28,12 +28,9 @@ Result<uint32_t> vulkan_minor(const capture::Capture& capture) {
 Json report_of(analysis::Catalog& catalog, const Replacement& one, const std::set<std::string>& problems) {
   std::set<ObjectId> holders;
   for (const Stage& stage : one.old.stages) holders.insert(stage.object);
-  Json report{{"stage", one.old.stages.front().name},
-              {"entry_point", one.old.stages.front().entry_point},
-              {"source", one.source.string()},
-              {"objects", Json::array()},
-              {"programs", one.old.programs.size()},
-              {"problems", problems}};
+  Json report{{"stage", one.old.stages.front().name}, {"entry_point", one.old.stages.front().entry_point},
+              {"source", one.source.string()},        {"objects", Json::array()},
+              {"programs", one.old.programs.size()},  {"problems", problems}};
   for (const ObjectId holder : holders) report["objects"].push_back(catalog.objects.reference(holder));
   return report;
 }

@@ -37,10 +37,9 @@ Result<std::vector<Stage>> stages_of(Catalog& catalog, const capture::Object& ob
   if (object.type != "shader_module") return TRY(program_of(catalog, vulkan_id(object.id), false))->stages;
   std::vector<Stage> stages;
   for (const capture::Object& user : TRY(catalog.objects.capture().users_of(object.id))) {
-    std::ranges::copy_if(catalog.programs.pipeline(vulkan_id(user.id)).stages, std::back_inserter(stages),
-                         [&](const Stage& one) {
-                           return one.object == vulkan_id(object.id) && one.creator == vulkan_id(user.id);
-                         });
+    std::ranges::copy_if(
+        catalog.programs.pipeline(vulkan_id(user.id)).stages, std::back_inserter(stages),
+        [&](const Stage& one) { return one.object == vulkan_id(object.id) && one.creator == vulkan_id(user.id); });
   }
   return stages;
 }
@@ -71,11 +70,13 @@ Result<std::vector<Stage>> stages_named(Catalog& catalog, const std::string& nam
   }
   std::map<std::pair<ObjectId, size_t>, Stage> distinct;
   for (const capture::Object& object : objects) {
-    for (const Stage& stage : TRY(stages_of(catalog, object))) distinct.try_emplace({stage.creator, stage.index}, stage);
+    for (const Stage& stage : TRY(stages_of(catalog, object)))
+      distinct.try_emplace({stage.creator, stage.index}, stage);
   }
   std::vector<Stage> all;
   for (auto& [place, stage] : distinct) all.emplace_back(std::move(stage)).interface = nullptr;
-  if (all.empty()) return fail("no pipeline runs a shader of `{}`; `gpuwhy shader FILE --event ID` gives a draw's", name);
+  if (all.empty())
+    return fail("no pipeline runs a shader of `{}`; `gpuwhy shader FILE --event ID` gives a draw's", name);
   std::vector<Stage> stages;
   std::ranges::copy_if(all, std::back_inserter(stages),
                        [&](const Stage& one) { return part.empty() || one.name == part || one.entry_point == part; });

@@ -107,7 +107,8 @@ Result<Source> Source::read(const Path& path) {
   return source;
 }
 
-Result<Bytes> Source::run_glslang(const Wanted& wanted, const std::optional<std::string>& function, bool optimised) const {
+Result<Bytes> Source::run_glslang(const Wanted& wanted, const std::optional<std::string>& function,
+                                  bool optimised) const {
   const auto* stage = std::ranges::find(stage_names, wanted.stage, &StageName::stage);
   if (stage == stage_names.end()) return fail("a {} shader cannot be compiled; give SPIR-V", wanted.stage);
   const TemporaryFolder folder = TRY(TemporaryFolder::beside(temporary_root() / "shader"));
@@ -118,7 +119,8 @@ Result<Bytes> Source::run_glslang(const Wanted& wanted, const std::optional<std:
   std::vector<std::string> command = target_for(wanted);
   command.insert(command.begin(), {bundled ? (bundle / "bin/glslang").string() : "glslang", "-V", "-g", "--quiet", "-S",
                                    std::string(stage->extension), "-o", output.string()});
-  const std::string entry = function.value_or(as_text(bytes_).contains(wanted.entry_point + "(") ? wanted.entry_point : "main");
+  const std::string entry =
+      function.value_or(as_text(bytes_).contains(wanted.entry_point + "(") ? wanted.entry_point : "main");
   if (language_ == Language::hlsl) {
     command.insert(command.end(), {"-D", "-e", entry});
   } else if (function) {
@@ -130,8 +132,7 @@ Result<Bytes> Source::run_glslang(const Wanted& wanted, const std::optional<std:
   const ToolRun run = TRY(run_tool(command, folder.path()));
   // For HLSL, glslang only warns of this, and makes a shader that does nothing.
   if (run.output.contains("Entry point not found")) {
-    return fail("{} has no function {}; name its entry point with `gpuwhy replace --entry`", path_.string(),
-                entry);
+    return fail("{} has no function {}; name its entry point with `gpuwhy replace --entry`", path_.string(), entry);
   }
   if (!run.ending.clean()) return fail("{} does not compile: {}; correct it", path_.string(), errors_in(run.output));
   return read_whole(output);
@@ -142,7 +143,8 @@ Result<Bytes> Source::compile(const Wanted& wanted, const std::optional<std::str
   if (language_ == Language::glsl || language_ == Language::hlsl) {
     // The optimiser drops variables, but some HLSL is valid SPIR-V only after it.
     code = TRY(run_glslang(wanted, function, false));
-    if (language_ == Language::hlsl && spirv::fault_in(code, wanted.vulkan_minor)) code = TRY(run_glslang(wanted, function, true));
+    if (language_ == Language::hlsl && spirv::fault_in(code, wanted.vulkan_minor))
+      code = TRY(run_glslang(wanted, function, true));
   } else if (function) {
     return fail("only HLSL has a choice of entry points; leave out --entry");
   } else if (language_ == Language::assembly) {

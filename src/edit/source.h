@@ -30,7 +30,8 @@ class Source {
 
   Source(Path path, Bytes bytes) : path_(std::move(path)), bytes_(std::move(bytes)) {}
 
-  [[nodiscard]] Result<Bytes> run_glslang(const Wanted& wanted, const std::optional<std::string>& function, bool optimised) const;
+  [[nodiscard]] Result<Bytes> run_glslang(const Wanted& wanted, const std::optional<std::string>& function,
+                                          bool optimised) const;
 
   Path path_;
   Bytes bytes_;

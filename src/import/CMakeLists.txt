@@ -14,3 +14,4 @@ gpuwhy_library(import
   TESTS journal_fuzz.cpp journal_import_test.cpp)
 
 add_subdirectory(exports)
+gpuwhy_alone(event_tree.cpp)

@@ -19,7 +19,6 @@ gpuwhy_library(interpreter
   TESTS
     interpreter_test.cpp
     run_fuzz.cpp)
-set_source_files_properties(interpreter_test.cpp PROPERTIES COMPILE_OPTIONS -O0)
 target_compile_definitions(gpuwhy_interpreter PRIVATE SPV_ENABLE_UTILITY_CODE)
 
 if(GPUWHY_TESTS)

@@ -21,7 +21,7 @@ constexpr uint32_t most_lanes = 2048;
 constexpr size_t longest_name = 200;
 constexpr size_t longest_survey = 2048;
 constexpr size_t most_surveyed = 16;
-constexpr uint32_t whole = ~0U;
+constexpr uint32_t whole_type = ~0U;
 
 struct Shape {
   bool has_result = false;
@@ -135,7 +135,7 @@ class Loader {
                : unknown_;
   }
   [[nodiscard]] const Type* type_of(Id id) const { return module_[id].declared; }
-  [[nodiscard]] Decorations decorations(Id id, uint32_t member = whole) const {
+  [[nodiscard]] Decorations decorations(Id id, uint32_t member = whole_type) const {
     const auto found = decorations_.find({id, member});
     return found == decorations_.end() ? Decorations{} : found->second;
   }
@@ -149,7 +149,7 @@ class Loader {
     module_.variables.push_back({.type = &module_.no_type, .storage = StorageClass::Generic});
     for (const Instruction& instruction : binary_.instructions()) {
       if (instruction.op == Op::OpDecorate) {
-        decorate(decorations_[{instruction[0], whole}], instruction.as<spv::Decoration>(1), instruction[2]);
+        decorate(decorations_[{instruction[0], whole_type}], instruction.as<spv::Decoration>(1), instruction[2]);
       } else if (instruction.op == Op::OpMemberDecorate) {
         decorate(decorations_[{instruction[0], instruction[1]}], instruction.as<spv::Decoration>(2), instruction[3]);
       } else if (instruction.op == Op::OpDecorationGroup) {

@@ -3,4 +3,4 @@ gpuwhy_library(judge
   SOURCES ${sources}
   USES gpuwhy_analysis)
 target_compile_options(gpuwhy_judge PRIVATE -O1)
-set_source_files_properties(shader_habits.cpp PROPERTIES COMPILE_DEFINITIONS SPV_ENABLE_UTILITY_CODE)
+target_compile_definitions(gpuwhy_judge PRIVATE SPV_ENABLE_UTILITY_CODE)

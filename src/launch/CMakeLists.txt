@@ -20,7 +20,7 @@ gpuwhy_library(launch
     capture_run_test.cpp
     drivers_test.cpp)
 target_link_libraries(gpuwhy_launch PRIVATE nlohmann_json::nlohmann_json Vulkan::Headers)
-set_source_files_properties(bundle.cpp PROPERTIES COMPILE_DEFINITIONS GPUWHY_BUNDLE="${GPUWHY_BUNDLE}")
+target_compile_definitions(gpuwhy_launch PRIVATE GPUWHY_BUNDLE="${GPUWHY_BUNDLE}")
 
 # For programs on a machine that has no loader. The bundle's whole lib/ on their path would replace their own libraries.
 if(GPUWHY_BUNDLE AND EXISTS ${GPUWHY_BUNDLE}/lib/libvulkan.so.1)

@@ -42,7 +42,8 @@ void keep_validation_log(Environment& environment) {
 
 Result<void> choose_validation(const CaptureRequest& request, const Installation& installation,
                                Environment& environment, Control& control) {
-  const bool enabled = (environment.get("VK_INSTANCE_LAYERS") + environment.get("VK_LOADER_LAYERS_ENABLE")).contains("validation");
+  const bool enabled =
+      (environment.get("VK_INSTANCE_LAYERS") + environment.get("VK_LOADER_LAYERS_ENABLE")).contains("validation");
   control.messages = enabled || request.validate;
   if (enabled) keep_validation_log(environment);
   if (!request.validate) return {};

@@ -13,7 +13,7 @@ void record_followed(CommandBuffer& commands, CallRef call) {
   record_command(commands, call);
 }
 
-void allocate(Device& device, args::vkAllocateCommandBuffers& call) {
+void allocate_command_buffers(Device& device, args::vkAllocateCommandBuffers& call) {
   device.forward(call);
   if (call.result != VK_SUCCESS) return;
   const std::scoped_lock lock(device.mutex);
@@ -81,7 +81,7 @@ void add_command_hooks(Hooks& hooks) {
   hooks.add_recorder<vkCmdDrawMultiEXT, multi_draw<vkCmdDrawMultiEXT, &vkCmdDrawMultiEXT::pVertexInfo>>();
   hooks.add_recorder<vkCmdDrawMultiIndexedEXT,
                      multi_draw<vkCmdDrawMultiIndexedEXT, &vkCmdDrawMultiIndexedEXT::pIndexInfo>>();
-  hooks.add<vkAllocateCommandBuffers, allocate>();
+  hooks.add<vkAllocateCommandBuffers, allocate_command_buffers>();
   hooks.add<vkFreeCommandBuffers, free_buffers>();
 }
 

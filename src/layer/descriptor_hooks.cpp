@@ -8,7 +8,7 @@ namespace {
 
 using namespace vulkan;
 
-void allocate(Device& device, args::vkAllocateDescriptorSets& call) {
+void allocate_sets(Device& device, args::vkAllocateDescriptorSets& call) {
   device.forward(call);
   if (call.result != VK_SUCCESS) return;
   const VkDescriptorSetAllocateInfo& all = *call.pAllocateInfo;
@@ -73,7 +73,7 @@ void push_with_template(CommandBuffer& commands, const auto& push) {
 
 void add_descriptor_hooks(Hooks& hooks) {
   using namespace args;
-  hooks.add<vkAllocateDescriptorSets, allocate>();
+  hooks.add<vkAllocateDescriptorSets, allocate_sets>();
   hooks.add<vkFreeDescriptorSets, free_sets>();
   hooks.add<vkResetDescriptorPool, reset_pool>();
   hooks.add({Call::vkUpdateDescriptorSets}, forward_and_track);

@@ -12,7 +12,7 @@ using Features = VkPhysicalDeviceFrameBoundaryFeaturesEXT;
 
 constexpr VkStructureType features_tag = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_FRAME_BOUNDARY_FEATURES_EXT;
 
-void get_features2(VkPhysicalDevice physical, VkPhysicalDeviceFeatures2* features) {
+void get_boundary_features(VkPhysicalDevice physical, VkPhysicalDeviceFeatures2* features) {
   static const auto next =
       reinterpret_cast<PFN_vkGetPhysicalDeviceFeatures2>(instance_hook("vkGetPhysicalDeviceFeatures2"));
   next(physical, features);
@@ -29,8 +29,8 @@ bool driver_has_extension(VkPhysicalDevice physical) {
 }
 
 // A driver that knows of the feature and lacks it refuses a device that asks for it.
-VkResult create_device(VkPhysicalDevice physical, const VkDeviceCreateInfo* info,
-                       const VkAllocationCallbacks* allocator, VkDevice* handle) try {
+VkResult create_boundary_device(VkPhysicalDevice physical, const VkDeviceCreateInfo* info,
+                                const VkAllocationCallbacks* allocator, VkDevice* handle) try {
   static const auto next = reinterpret_cast<PFN_vkCreateDevice>(instance_hook("vkCreateDevice"));
   if (find_in_chain<Features>(info->pNext, features_tag) == nullptr || driver_has_extension(physical)) {
     return next(physical, info, allocator, handle);
@@ -72,9 +72,9 @@ void end_frame_at_boundary(Device& device, ObjectId image) {
 }
 
 PFN_vkVoidFunction frame_boundary_hook(std::string_view name) {
-  if (name == "vkCreateDevice") return reinterpret_cast<PFN_vkVoidFunction>(create_device);
+  if (name == "vkCreateDevice") return reinterpret_cast<PFN_vkVoidFunction>(create_boundary_device);
   if (name == "vkGetPhysicalDeviceFeatures2" || name == "vkGetPhysicalDeviceFeatures2KHR") {
-    return reinterpret_cast<PFN_vkVoidFunction>(get_features2);
+    return reinterpret_cast<PFN_vkVoidFunction>(get_boundary_features);
   }
   return nullptr;
 }

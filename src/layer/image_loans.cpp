@@ -8,7 +8,7 @@ namespace {
 using namespace vulkan;
 
 // Short, because the queue's holder may itself be waiting for Device::mutex, which we have.
-constexpr std::chrono::milliseconds longest_queue_wait{200};
+constexpr std::chrono::milliseconds longest_loan_wait{200};
 
 bool is_outside(uint32_t family) {
   return family == VK_QUEUE_FAMILY_EXTERNAL || family == VK_QUEUE_FAMILY_FOREIGN_EXT;
@@ -119,7 +119,7 @@ Result<bool> ImageLoans::borrow(const Image& image, const Reads& reads) {
     if (family == device_.gpu.family || queues.contains(family)) return true;
     for (const auto& queue : device_.queues) {
       if (queue->family != family || device_.order.holds(*queue)) continue;
-      if (must_lock_ && !locks.emplace_back(queue->mutex, longest_queue_wait).owns_lock()) continue;
+      if (must_lock_ && !locks.emplace_back(queue->mutex, longest_loan_wait).owns_lock()) continue;
       return queues.emplace(family, queue.get()).second;
     }
     return false;

@@ -38,7 +38,8 @@ struct Untied {
   std::map<std::string, LayerMessage> messages;
 };
 
-VkBool32 VKAPI_CALL on_message(VkDebugUtilsMessageSeverityFlagBitsEXT severity, VkDebugUtilsMessageTypeFlagsEXT /*types*/,
+VkBool32 VKAPI_CALL on_message(VkDebugUtilsMessageSeverityFlagBitsEXT severity,
+                               VkDebugUtilsMessageTypeFlagsEXT /*types*/,
                                const VkDebugUtilsMessengerCallbackDataEXT* data, void* /*unused*/) {
   try {
     if (data->pMessageIdName != nullptr && data->pMessage != nullptr)
@@ -61,7 +62,8 @@ VkResult create_messenger(VkInstance handle, const VkDebugUtilsMessengerCreateIn
 void hear(const VkDebugUtilsMessengerCallbackDataEXT& data, bool is_error) {
   HeardCall* call = current;
   if (call != nullptr && !call->forwarding_) return;
-  LayerMessage message{data.pMessageIdName, is_error, std::string(std::string_view(data.pMessage).substr(0, longest_text))};
+  LayerMessage message{data.pMessageIdName, is_error,
+                       std::string(std::string_view(data.pMessage).substr(0, longest_text))};
   if (call == nullptr) return Untied::get().add(std::move(message));
 
   for (const VkDebugUtilsObjectNameInfoEXT& object : vulkan::items(data.pObjects, data.objectCount)) {
@@ -91,11 +93,11 @@ VkInstanceCreateInfo with_debug_utils(VkInstanceCreateInfo info, std::vector<con
 
 void begin_listening(Instance& instance) {
   if (instance.next.vkCreateDebugUtilsMessengerEXT == nullptr || instance.listens.exchange(true)) return;
-  const VkDebugUtilsMessengerCreateInfoEXT info{
-      .sType = VK_STRUCTURE_TYPE_DEBUG_UTILS_MESSENGER_CREATE_INFO_EXT,
-      .messageSeverity = VK_DEBUG_UTILS_MESSAGE_SEVERITY_ERROR_BIT_EXT | VK_DEBUG_UTILS_MESSAGE_SEVERITY_WARNING_BIT_EXT,
-      .messageType = VK_DEBUG_UTILS_MESSAGE_TYPE_VALIDATION_BIT_EXT,
-      .pfnUserCallback = on_message};
+  const VkDebugUtilsMessengerCreateInfoEXT info{.sType = VK_STRUCTURE_TYPE_DEBUG_UTILS_MESSENGER_CREATE_INFO_EXT,
+                                                .messageSeverity = VK_DEBUG_UTILS_MESSAGE_SEVERITY_ERROR_BIT_EXT |
+                                                                   VK_DEBUG_UTILS_MESSAGE_SEVERITY_WARNING_BIT_EXT,
+                                                .messageType = VK_DEBUG_UTILS_MESSAGE_TYPE_VALIDATION_BIT_EXT,
+                                                .pfnUserCallback = on_message};
   if (instance.next.vkCreateDebugUtilsMessengerEXT(instance.handle, &info, nullptr, &instance.messenger) == VK_SUCCESS)
     hears_messages = true;
 }

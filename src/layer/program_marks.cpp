@@ -81,7 +81,7 @@ bool is_capturing() noexcept {
 }
 
 // A program may destroy its device before its closing mark.
-void destroy_device(Device& device, CallRef call) {
+void destroy_marked_device(Device& device, CallRef call) {
   if (const std::scoped_lock lock(marked.mutex); marked.device == &device) {
     close_marks();
     marked.device = nullptr;
@@ -116,7 +116,7 @@ void begin_frames_if_asked(Device& device) {
 }
 
 void add_program_mark_hooks(Hooks& hooks) {
-  next_destroy_device = std::exchange(hooks.hooks[Hooks::index(vulkan::Call::vkDestroyDevice)], destroy_device);
+  next_destroy_device = std::exchange(hooks.hooks[Hooks::index(vulkan::Call::vkDestroyDevice)], destroy_marked_device);
 }
 
 }  // namespace gpuwhy::layer

@@ -17,7 +17,7 @@ void build(CommandBuffer& commands, const BuildCall& call) {
   record_command(commands, flat);
 }
 
-void get_address(Device& device, args::vkGetAccelerationStructureDeviceAddressKHR& call) {
+void get_structure_address(Device& device, args::vkGetAccelerationStructureDeviceAddressKHR& call) {
   device.forward(call);
   const std::scoped_lock lock(device.mutex);
   auto* structure = device.live<AccelerationStructure>(call.pInfo->accelerationStructure);
@@ -57,7 +57,7 @@ void note_hidden(Device& device, CallRef call) {
 void add_ray_hooks(Hooks& hooks) {
   using namespace args;
   hooks.add_recorder<vkCmdBuildAccelerationStructuresKHR, build>();
-  hooks.add<vkGetAccelerationStructureDeviceAddressKHR, get_address>();
+  hooks.add<vkGetAccelerationStructureDeviceAddressKHR, get_structure_address>();
   hooks.add<vkGetRayTracingShaderGroupHandlesKHR, get_group_handles>();
   hooks.add({Call::vkBuildAccelerationStructuresKHR, Call::vkCopyAccelerationStructureKHR,
              Call::vkCopyMemoryToAccelerationStructureKHR},

@@ -1,7 +1,8 @@
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)
 gpuwhy_library(ops
   SOURCES ${sources}
-  USES gpuwhy_analysis gpuwhy_exports gpuwhy_image_files gpuwhy_import gpuwhy_judge gpuwhy_launch gpuwhy_probe gpuwhy_spirv
+  USES gpuwhy_analysis gpuwhy_exports gpuwhy_image_files gpuwhy_import gpuwhy_judge gpuwhy_launch gpuwhy_measure
+       gpuwhy_probe gpuwhy_spirv
        gpuwhy_validate gpuwhy_worker)
 # Building JSON compiles in half the time like this, and runs no slower.
 target_compile_options(gpuwhy_ops PRIVATE -O1)
@@ -9,3 +10,4 @@ if(GPUWHY_SANITIZE)
   # GCC then warns, wrongly, about its own <regex>.
   set_source_files_properties(pass_pattern.cpp PROPERTIES COMPILE_OPTIONS -Wno-maybe-uninitialized)
 endif()
+gpuwhy_alone(doctor_ops.cpp judge_ops.cpp)

@@ -13,7 +13,7 @@ namespace gpuwhy::ops {
 namespace {
 
 constexpr uint64_t most_values = uint64_t{1} << 24;
-constexpr int64_t default_elements = 16;
+constexpr int64_t default_buffer_elements = 16;
 
 struct Element {
   std::string_view name;
@@ -31,10 +31,10 @@ constexpr Element real(std::string_view name) {
   return {name, sizeof(T), [](const uint8_t* at) { return json_number(static_cast<double>(load<T>(at))); }};
 }
 
-constexpr std::array elements{whole<uint32_t>("u32"), whole<int32_t>("i32"), real<float>("f32"),
-                              whole<uint8_t>("u8"),   whole<int8_t>("i8"),   whole<uint16_t>("u16"),
-                              whole<int16_t>("i16"),  real<_Float16>("f16"), whole<uint64_t>("u64"),
-                              whole<int64_t>("i64"),  real<double>("f64")};
+constexpr std::array element_types{whole<uint32_t>("u32"), whole<int32_t>("i32"), real<float>("f32"),
+                                   whole<uint8_t>("u8"),   whole<int8_t>("i8"),   whole<uint16_t>("u16"),
+                                   whole<int16_t>("i16"),  real<_Float16>("f16"), whole<uint64_t>("u64"),
+                                   whole<int64_t>("i64"),  real<double>("f64")};
 
 Result<Answer> read_buffer(const Request& request) {
   const Args& args = request.args;
@@ -46,7 +46,7 @@ Result<Answer> read_buffer(const Request& request) {
                                                      : TRY(capture.last_event());
   TRY(check_exists(buffer, event));
 
-  const Element& element = *std::ranges::find(elements, args.text("as").value_or("u32"), &Element::name);
+  const Element& element = *std::ranges::find(element_types, args.text("as").value_or("u32"), &Element::name);
   const uint64_t total = static_cast<uint64_t>(buffer.property("size")) / element.size;
   const uint64_t offset = args.integer("offset").value_or(0);
   if (offset > 0 && offset >= total)
@@ -66,31 +66,35 @@ Result<Answer> read_buffer(const Request& request) {
   Json values = Json::array();
   for (uint64_t at = 0; at + element.size <= bytes.size(); at += element.size)
     values.push_back(element.read(&bytes[at]));
-  Json answer{{"event", event},   {"resource", reference_to(buffer)},
-              {"as", element.name}, {"offset", offset},
-              {"total", total},     {"values", std::move(values)}};
+  Json answer{{"event", event}, {"resource", reference_to(buffer)}, {"as", element.name}, {"offset", offset},
+              {"total", total}, {"values", std::move(values)}};
   if (args.has("as") || (!pages_blocks && (offset > 0 || args.has("count")))) return Answer{std::move(answer)};
   answer.update(TRY(analysis::buffer_blocks(
       capture, {buffer.id, event, static_cast<uint64_t>(args.integer("first_element").value_or(0)),
-                static_cast<uint64_t>(args.integer("elements").value_or(default_elements)), read})));
+                static_cast<uint64_t>(args.integer("elements").value_or(default_buffer_elements)), read})));
   if (pages_blocks && answer["blocks"].empty())
-    return fail("no shader binds {} as a block, so it has no elements; read it with --as and --offset", label_of(buffer));
+    return fail("no shader binds {} as a block, so it has no elements; read it with --as and --offset",
+                label_of(buffer));
   return Answer{std::move(answer)};
 }
 
 }  // namespace
 
 Operations buffer_operations() {
-  const auto names = elements | std::views::transform(&Element::name);
+  const auto names = element_types | std::views::transform(&Element::name);
   return {
       {.name = "buffer",
        .summary = "Read a buffer's contents after an event",
-       .details = "With no event, this is the end of the capture. Without `--as`, `--offset` or `--count`, the contents are also decoded by the "
-"types of the draw or dispatch at the event, or else of the last that binds the buffer. One answer holds at most "
-"16,777,216 plain values, and 16 blocks of 65,536.",
-       .returns = "`values[]`, `offset`, `total`, `as`, `event`, `resource`; when decoded, `typed_by` (`event`, `name`, `path`) and "
-"`blocks[]` (`name`, `kind`, `set`, `binding`, `index`, `offset`, `size`, `values` by member, `array` (`name`, "
-"`first`, `total`, `stride`) for a last member with no fixed length, `shortened`)",
+       .details = "With no event, this is the end of the capture. Without `--as`, `--offset` or `--count`, the "
+                  "contents are also decoded by the "
+                  "types of the draw or dispatch at the event, or else of the last that binds the buffer. One answer "
+                  "holds at most "
+                  "16,777,216 plain values, and 16 blocks of 65,536.",
+       .returns = "`values[]`, `offset`, `total`, `as`, `event`, `resource`; when decoded, `typed_by` (`event`, "
+                  "`name`, `path`) and "
+                  "`blocks[]` (`name`, `kind`, `set`, `binding`, `index`, `offset`, `size`, `values` by member, "
+                  "`array` (`name`, "
+                  "`first`, `total`, `stride`) for a last member with no fixed length, `shortened`)",
        .needs = Needs::device,
        .params = Params{{.name = "resource", .value = "ID|NAME", .help = "a buffer's id or name", .required = true},
                         {.name = "as",

@@ -191,7 +191,8 @@ Operations capture_operations() {
        .summary = "Summarise a capture: device, counts, memory, and what it lacks",
        .returns = "`file`, `bytes`, `format_version`, `api`, `program`, `command[]`, `device`, `first_frame` or "
                   "`first_submit`, `counts` (`events`, `draws`, `dispatches`, `passes`, `frames`, ...), `memory`, "
-                  "`device_addresses`, `callstacks`, `validation_messages`, `hidden_extensions[]`, `complete` (false if the program ended "
+                  "`device_addresses`, `callstacks`, `validation_messages`, `hidden_extensions[]`, `complete` (false "
+                  "if the program ended "
                   "during the capture), `lacks[]`; for an export, `imported_from`, `timed_by`, `notes[]`",
        .needs = Needs::capture,
        .handler = info},

@@ -21,7 +21,7 @@ using probe::DebugRun;
 constexpr int64_t longest_trace = 200'000;
 constexpr size_t most_listed_reads = 256;
 constexpr size_t most_listed_taps = 8;
-constexpr size_t most_names_suggested = 24;
+constexpr size_t most_variables_suggested = 24;
 
 Invocation options_in(const Args& args) {
   Invocation how;
@@ -86,9 +86,9 @@ Result<void> check_watched(const Request& request, const Invocation& how, const 
     const std::vector<interpreter::Change> known = TRY(run_chosen(request, all)).outcome.variables;
     return fail(
         "this invocation never sets `{}`; watch one of {}{}", wanted,
-        joined(known | std::views::take(most_names_suggested) | std::views::transform(&interpreter::Change::name),
+        joined(known | std::views::take(most_variables_suggested) | std::views::transform(&interpreter::Change::name),
                ", "),
-        known.size() > most_names_suggested ? ", ..." : "");
+        known.size() > most_variables_suggested ? ", ..." : "");
   }
   return {};
 }

@@ -8,11 +8,11 @@ namespace {
 
 using namespace launch;
 
-Json json_of(const std::optional<Loader>& loader) {
+Json as_json(const std::optional<Loader>& loader) {
   return loader ? Json{{"path", loader->path.string()}, {"version", loader->version}} : Json();
 }
 
-Json json_of(const std::vector<Device>& devices) {
+Json as_json(const std::vector<Device>& devices) {
   Json list = Json::array();
   for (const Device& one : devices) {
     list.push_back({{"name", one.name},
@@ -24,7 +24,7 @@ Json json_of(const std::vector<Device>& devices) {
   return list;
 }
 
-Json json_of(const Layer& layer) {
+Json as_json(const Layer& layer) {
   return {{"name", layer.name},
           {"manifest", layer.manifest.string()},
           {"library", layer.library.string()},
@@ -40,7 +40,7 @@ Result<Answer> doctor(const Request& /*request*/) {
                        {"library", one.library},
                        {"bundled", one.bundled},
                        {"used", one.used},
-                       {"devices", json_of(one.devices)},
+                       {"devices", as_json(one.devices)},
                        {"failure", one.failure}});
   }
   Json problems = Json::array();
@@ -48,13 +48,13 @@ Result<Answer> doctor(const Request& /*request*/) {
     problems.push_back({{"blocking", one.blocking}, {"cause", one.cause}, {"fix", one.fix}});
   const bool ready = std::ranges::none_of(found.problems, &Problem::blocking);
   return Answer{{{"ready", ready},
-                 {"loader", json_of(found.loader)},
-                 {"program_loader", json_of(found.program_loader)},
+                 {"loader", as_json(found.loader)},
+                 {"program_loader", as_json(found.program_loader)},
                  {"driver_source", sources[static_cast<size_t>(found.source)]},
                  {"drivers", drivers},
-                 {"devices", json_of(found.devices)},
-                 {"layer", json_of(found.layer)},
-                 {"validation", json_of(found.validation)},
+                 {"devices", as_json(found.devices)},
+                 {"layer", as_json(found.layer)},
+                 {"validation", as_json(found.validation)},
                  {"displays", {{"x11", found.x11_display}, {"wayland", found.wayland_display}}},
                  {"problems", problems}},
                 !ready};

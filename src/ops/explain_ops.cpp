@@ -24,7 +24,7 @@ constexpr std::string_view ranking =
     "NaNs and unbound descriptors come first. Other inputs are ranked by running the shader again: the effect is how "
     "far the result moves when that input is black, plus a sixteenth of how far when it is white.";
 
-Result<Json> json_of(const Capture& capture, const Input& input, bool followed) {
+Result<Json> as_json(const Capture& capture, const Input& input, bool followed) {
   constexpr auto kinds = std::to_array<std::string_view>({"image", "buffer", "target", "unbound"});
   Json json{{"kind", kinds[std::to_underlying(input.kind)]}, {"name", input.name}};
   if (input.kind != Input::Kind::unbound) json.update(TRY(ops::json_of(capture, input.site)));
@@ -54,7 +54,7 @@ Result<Json> heading_of(const Capture& capture, const Cause& step) {
   return json;
 }
 
-Result<Json> json_of(const Capture& capture, const Cause& step) {
+Result<Json> as_json(const Capture& capture, const Cause& step) {
   Json json = TRY(heading_of(capture, step));
   json["kind"] = step.vertex ? "vertex" : name_of(step.row.kind);
   json["value"] = step.row.after ? json_numbers(*step.row.after) : Json();
@@ -64,14 +64,14 @@ Result<Json> json_of(const Capture& capture, const Cause& step) {
   json["not_finite"] = step.not_finite ? ops::json_of(*step.not_finite, "") : Json();
   json["inputs"] = Json::array();
   for (size_t index = 0; const Input& input : step.influences.inputs)
-    json["inputs"].push_back(TRY(json_of(capture, input, step.followed == index++)));
+    json["inputs"].push_back(TRY(as_json(capture, input, step.followed == index++)));
   json["inputs_complete"] = step.influences.complete;
   json["givens"] = Json::array();
   for (const interpreter::Read& read : step.influences.givens) json["givens"].push_back(brief_of(read));
   return json;
 }
 
-Result<std::string> label_of(const Capture& capture, const probe::Site& site) {
+Result<std::string> site_label(const Capture& capture, const probe::Site& site) {
   return ops::label_of(TRY(capture.object(analysis::stored_id(site.resource()))).value_or(capture::Object{}));
 }
 
@@ -100,10 +100,10 @@ Result<std::string> reason_for(const Capture& capture, const Explanation& explan
   }
   if (input != nullptr && !input->problem.empty()) return input->problem;
   return std::format("it comes from {}, which held it before the capture began",
-                     TRY(label_of(capture, input != nullptr ? input->site : step.source.value_or(step.site))));
+                     TRY(site_label(capture, input != nullptr ? input->site : step.source.value_or(step.site))));
 }
 
-Result<Json> json_of(const Capture& capture, const Explanation& explanation) {
+Result<Json> as_json(const Capture& capture, const Explanation& explanation) {
   Json origin{{"event", nullptr}, {"path", nullptr}, {"line", nullptr}};
   if (!explanation.steps.empty()) origin = TRY(heading_of(capture, explanation.steps.back()));
   // Where each step had one way back, or followed a NaN, no ranking had a say.
@@ -115,7 +115,7 @@ Result<Json> json_of(const Capture& capture, const Explanation& explanation) {
                  {"why", TRY(reason_for(capture, explanation))},
                  {"certainty", ranked ? "heuristic" : "confirmed"}});
   Json steps = Json::array();
-  for (const Cause& step : explanation.steps) steps.push_back(TRY(json_of(capture, step)));
+  for (const Cause& step : explanation.steps) steps.push_back(TRY(as_json(capture, step)));
   return Json{{"origin", std::move(origin)}, {"steps", std::move(steps)}, {"ranking", ranking}};
 }
 
@@ -134,7 +134,7 @@ Result<Answer> explain(const Request& request) {
   answer.update({{"event", spot.part.event.id},
                  {"value", json_numbers(TRY(image::texel_at(read.picture, 0, 0)))},
                  {"undefined", read.undefined}});
-  answer.update(TRY(json_of(capture, TRY(probe::explain(replayer, {spot.request}, spot.part.event.id)))));
+  answer.update(TRY(as_json(capture, TRY(probe::explain(replayer, {spot.request}, spot.part.event.id)))));
   return Answer{std::move(answer)};
 }
 
@@ -159,7 +159,7 @@ Result<Answer> find_nan(const Request& request) {
       sought.nans && (value.empty() || std::ranges::any_of(value, [](double one) { return std::isnan(one); }));
   first.update({{"kind", nan ? "nan" : "inf"}, {"value", json_numbers(value)}});
   answer["first"] = std::move(first);
-  answer.update(TRY(json_of(capture, explanation)));
+  answer.update(TRY(as_json(capture, explanation)));
   return Answer{std::move(answer)};
 }
 

@@ -25,7 +25,7 @@ Result<void> name_objects(const Capture& capture, Json& value) {
   return {};
 }
 
-Json json_of(const record::HostWrite& write) {
+Json as_json(const record::HostWrite& write) {
   Json ranges = Json::array();
   uint64_t bytes = 0;
   for (const record::HostWrite::Run& run : write.runs) {
@@ -36,7 +36,7 @@ Json json_of(const record::HostWrite& write) {
       {"memory", {{"object", write.memory}}}, {"bytes", bytes}, {"range_count", write.runs.size()}, {"ranges", ranges}};
 }
 
-Json json_of(const record::HostTexels& texels) {
+Json as_json(const record::HostTexels& texels) {
   const auto& [at, sample, offset, extent] = texels.box;
   return {{"image", {{"object", texels.image}}},
           {"mip", at.mip},
@@ -47,9 +47,9 @@ Json json_of(const record::HostTexels& texels) {
 
 Result<Json> describe_record(ByteView payload) {
   if (record::type_of(payload) == record::Type::host_write)
-    return json_of(TRY(record::read<record::HostWrite>(payload)));
+    return as_json(TRY(record::read<record::HostWrite>(payload)));
   if (record::type_of(payload) == record::Type::host_texels)
-    return json_of(TRY(record::read<record::HostTexels>(payload)));
+    return as_json(TRY(record::read<record::HostTexels>(payload)));
   Arena arena;
   return vulkan::describe(TRY(vulkan::decode(TRY(record::read<record::EncodedCall>(payload)).bytes, arena)));
 }

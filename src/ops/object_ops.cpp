@@ -52,7 +52,7 @@ Result<Answer> object(const Request& request) {
   return Answer{answer};
 }
 
-Json json_of(const std::vector<spirv::Varying>& varyings) {
+Json as_json(const std::vector<spirv::Varying>& varyings) {
   Json list = Json::array();
   for (const auto& [location, name, type] : varyings)
     list.push_back({{"location", location}, {"name", name}, {"type", type}});
@@ -81,8 +81,8 @@ Result<Json> describe_shader(const Capture& capture, const Shader& shader, ByteV
               {"object", holder},
               {"language", module.language},
               {"workgroup_size", or_null(entry.workgroup_size)},
-              {"inputs", json_of(entry.inputs)},
-              {"outputs", json_of(entry.outputs)},
+              {"inputs", as_json(entry.inputs)},
+              {"outputs", as_json(entry.outputs)},
               {"bindings", bindings},
               {"push_constants", or_null(module.push_constants)},
               {"sources", sources},

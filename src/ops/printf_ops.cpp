@@ -51,7 +51,7 @@ Result<std::vector<Event>> work_in(const capture::Capture& capture, const Args& 
   return work;
 }
 
-Json json_of(const Event& event, const probe::Print& print) {
+Json as_json(const Event& event, const probe::Print& print) {
   const auto [x, y, z] = print.record.invocation;
   const auto model = static_cast<spv::ExecutionModel>(print.record.model);
   Json json{{"event", event.id}, {"path", event.path}, {"stage", spirv::stage_name(model)}};
@@ -72,14 +72,16 @@ Json json_of(const Event& event, const probe::Print& print) {
 }
 
 Json warning(std::string_view rule, const Event& event, std::string why, std::string_view fix) {
-  return {{"rule", rule},       {"severity", "warning"}, {"certainty", "certain"}, {"event", event.id},
-          {"path", event.path}, {"why", std::move(why)}, {"fix", fix}};
+  return {{"rule", rule},      {"severity", "warning"}, {"certainty", "certain"},
+          {"event", event.id}, {"path", event.path},    {"why", std::move(why)},
+          {"fix", fix}};
 }
 
 Json mismatch(const Event& event, const spirv::PrintSite& site, std::string_view cause) {
-  return warning("printf-format", event,
-                 std::format("in \"{}\"{}, {}", site.format, site.line ? std::format(" on line {}", *site.line) : "", cause),
-                 "correct the format; until then each value is shown as the type that it has");
+  return warning(
+      "printf-format", event,
+      std::format("in \"{}\"{}, {}", site.format, site.line ? std::format(" on line {}", *site.line) : "", cause),
+      "correct the format; until then each value is shown as the type that it has");
 }
 
 Result<Answer> print(const Request& request) {
@@ -109,13 +111,15 @@ Result<Answer> print(const Request& request) {
     if (!first_cut && prints.kept.size() < prints.total) first_cut = event;
     for (const probe::Print& one : prints.kept) {
       if (kept++ >= page.offset && std::ssize(messages) < page.limit.value_or(INT64_MAX))
-        messages.push_back(json_of(event, one));
+        messages.push_back(as_json(event, one));
     }
   }
   if (first_cut) {
-    findings.push_back(warning("printf-limit", *first_cut,
-                               std::format("only {} of {} messages were kept, as an answer holds {} and an event 16 MiB", kept, printed, most_messages),
-                               "choose fewer with --pixel, --vertex, --thread, --event or --marker"));
+    findings.push_back(
+        warning("printf-limit", *first_cut,
+                std::format("only {} of {} messages were kept, as an answer holds {} and an event 16 MiB", kept,
+                            printed, most_messages),
+                "choose fewer with --pixel, --vertex, --thread, --event or --marker"));
   }
   return Answer{{{"messages", std::move(messages)},
                  {"total", kept},
@@ -130,18 +134,24 @@ Operations printf_operations() {
   return {
       {.name = "printf",
        .summary = "List what shaders print with debugPrintfEXT, by event and invocation",
-       .details = "To print from a shader that does not, give one that does with `--replace`. One answer keeps at most "
-                  "100,000 messages, and 16 MiB from one event; it counts the rest. `--pixel`, `--vertex` and `--thread` "
-                  "choose inside the shader, so no other invocation takes up that room.",
-       .returns = "`messages[]` (`event`, `path`, `stage`, `text`, `values[]`, `file`, `line`, and `pixel`, or `vertex` "
-                  "and `instance`, or `thread`, or `primitive` and `invocation`), `total`, `dropped`, `events[]` (those "
-                  "whose shaders can print: `event`, `path`, `printed`), `findings[]` (`rule` of `printf-format` or "
-                  "`printf-limit`, `severity`, `certainty`, `event`, `path`, `why`, `fix`)",
+       .details =
+           "To print from a shader that does not, give one that does with `--replace`. One answer keeps at most "
+           "100,000 messages, and 16 MiB from one event; it counts the rest. `--pixel`, `--vertex` and `--thread` "
+           "choose inside the shader, so no other invocation takes up that room.",
+       .returns =
+           "`messages[]` (`event`, `path`, `stage`, `text`, `values[]`, `file`, `line`, and `pixel`, or `vertex` "
+           "and `instance`, or `thread`, or `primitive` and `invocation`), `total`, `dropped`, `events[]` (those "
+           "whose shaders can print: `event`, `path`, `printed`), `findings[]` (`rule` of `printf-format` or "
+           "`printf-limit`, `severity`, `certainty`, `event`, `path`, `why`, `fix`)",
        .needs = Needs::device,
        .params = Params{{"event", Type::integer, "ID", "only this draw or dispatch, or those in this marker or pass"},
                         {"marker", Type::text, "GLOB", "only those under the markers of this name or path"},
                         {"pixel", Type::text, "X,Y", "only fragments at this pixel of their target"},
-                        {.name = "vertex", .type = Type::integer, .value = "N", .help = "only vertices with this gl_VertexIndex", .most = UINT32_MAX - 1},
+                        {.name = "vertex",
+                         .type = Type::integer,
+                         .value = "N",
+                         .help = "only vertices with this gl_VertexIndex",
+                         .most = UINT32_MAX - 1},
                         {"thread", Type::text, "X,Y,Z", "only the thread with this global or launch id"}} +
                  page_params(),
        .handler = print},

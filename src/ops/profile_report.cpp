@@ -26,9 +26,9 @@ void add_spread(Json& item, const Timing& time) {
   add_key(item, "spread", {{"least_ms", time.least_ms}, {"most_ms", time.most_ms}, {"samples", time.samples}});
 }
 
-class Report {
+class ProfileReport {
  public:
-  Report(const Capture& capture, const Timings& timings, const Args& args)
+  ProfileReport(const Capture& capture, const Timings& timings, const Args& args)
       : capture_(capture),
         timings_(timings),
         events_(timings.events),
@@ -267,7 +267,7 @@ Params report_params() {
 }
 
 Result<Json> profile_report(const Capture& capture, const Timings& timings, const Args& args) {
-  return Report(capture, timings, args).make();
+  return ProfileReport(capture, timings, args).make();
 }
 
 }  // namespace gpuwhy::ops

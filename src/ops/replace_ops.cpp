@@ -77,7 +77,8 @@ Operations replace_operations() {
                    .help = "the capture to write",
                    .required = true,
                    .letter = 'o'},
-                  {"entry", Type::text, "NAME", "the entry point in HLSL (default: the captured one's name, else main)"}},
+                  {"entry", Type::text, "NAME",
+                   "the entry point in HLSL (default: the captured one's name, else main)"}},
        .handler = replace},
   };
 }

@@ -10,7 +10,7 @@
 namespace gpuwhy::ops {
 namespace {
 
-Result<Json> json_of(const capture::Capture& capture, const replay::Verification& result) {
+Result<Json> as_json(const capture::Capture& capture, const replay::Verification& result) {
   Json mismatches = Json::array();
   for (const replay::Mismatch& one : result.mismatches) {
     const Json resource = TRY(reference_to(capture, one.resource));
@@ -48,7 +48,7 @@ Result<Answer> replay_capture(const Request& request) {
         return fail(
             "the capture presents and writes nothing, so there is nothing to verify; capture other frames or submits");
       }
-      answer.data.update(TRY(json_of(capture, result)));
+      answer.data.update(TRY(as_json(capture, result)));
       answer.failed = !result.verified();
     } else {
       TRY(replayer.restart());

@@ -177,17 +177,22 @@ Result<void> take_passes(const Capture& capture, const Exported& exported, Range
 
 }  // namespace
 
-Result<std::vector<uint32_t>> counters_matching(const Exported& exported, const std::string& pattern) {
+std::function<bool(const std::string& name)> counter_choice(const std::string& pattern) {
   std::vector<std::string> globs{lower_case(pattern)};
   for (const auto part : std::views::split(pattern, ',')) globs.push_back(lower_case(trimmed(std::string_view(part))));
+  return [globs](const std::string& name) {
+    // A name with brackets is not a glob of itself.
+    return std::ranges::any_of(globs, [lower = lower_case(name)](const std::string& glob) {
+      return glob == lower || fnmatch(glob.c_str(), lower.c_str(), 0) == 0;
+    });
+  };
+}
+
+Result<std::vector<uint32_t>> counters_matching(const Exported& exported, const std::string& pattern) {
+  const auto matches = counter_choice(pattern);
   std::vector<uint32_t> found;
   for (uint32_t index = 0; index < exported.counters().size(); ++index) {
-    const std::string name = lower_case(exported.counters()[index].name);
-    // A name with brackets is not a glob of itself.
-    const auto matches = [&](const std::string& glob) {
-      return glob == name || fnmatch(glob.c_str(), name.c_str(), 0) == 0;
-    };
-    if (exported.counters()[index].events > 0 && std::ranges::any_of(globs, matches)) found.push_back(index);
+    if (exported.counters()[index].events > 0 && matches(exported.counters()[index].name)) found.push_back(index);
   }
   if (found.empty()) return fail("no counter with values matches `{}`; list them with `gpuwhy counters FILE`", pattern);
   return found;

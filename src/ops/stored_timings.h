@@ -6,6 +6,8 @@
 
 namespace gpuwhy::ops {
 
+// For globs parted by commas, in any letter case.
+std::function<bool(const std::string& name)> counter_choice(const std::string& pattern);
 // The counters with values whose names match a glob, in any letter case, or any of several between commas.
 Result<std::vector<uint32_t>> counters_matching(const capture::Exported& exported, const std::string& pattern);
 

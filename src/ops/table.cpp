@@ -25,6 +25,7 @@ Operations replace_operations();
 Operations printf_operations();
 Operations validate_operations();
 Operations profile_operations();
+Operations measure_operations();
 Operations judge_operations();
 Operations doctor_operations();
 Operations worker_operations();
@@ -34,9 +35,10 @@ namespace {
 Operations make_table() {
   Operations all;
   for (const auto group :
-       {capture_operations, event_operations, object_operations, replay_operations, picture_operations,
-        history_operations, explain_operations, debug_operations, buffer_operations, analysis_operations,
-        vertex_operations, mesh_operations, replace_operations, printf_operations, validate_operations, profile_operations, judge_operations, doctor_operations, worker_operations}) {
+       {capture_operations, event_operations,   object_operations,  replay_operations, picture_operations,
+        history_operations, explain_operations, debug_operations,   buffer_operations, analysis_operations,
+        vertex_operations,  mesh_operations,    replace_operations, printf_operations, validate_operations,
+        profile_operations, measure_operations, judge_operations,   doctor_operations, worker_operations}) {
     std::ranges::move(group(), std::back_inserter(all));
   }
   const Params file{{"file", Type::path, "FILE", "the capture to read", true, true}};

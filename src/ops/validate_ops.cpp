@@ -20,8 +20,10 @@ struct CheckName {
   bool Checks::* member;
 };
 
-constexpr auto check_names = std::to_array<CheckName>(
-    {{"core", &Checks::core}, {"sync", &Checks::sync}, {"gpu", &Checks::gpu}, {"best-practices", &Checks::best_practices}});
+constexpr auto check_names = std::to_array<CheckName>({{"core", &Checks::core},
+                                                       {"sync", &Checks::sync},
+                                                       {"gpu", &Checks::gpu},
+                                                       {"best-practices", &Checks::best_practices}});
 
 Result<Checks> checks_in(const Args& args) {
   const std::string text = args.text("checks").value_or("core,sync,gpu");
@@ -43,7 +45,7 @@ Result<Json> place_of(const capture::Capture& capture, std::optional<capture::Ev
   return Json{{"event", event.id}, {"name", event.name}, {"path", event.path}};
 }
 
-Result<Json> json_of(const capture::Capture& capture, const validate::Message& message) {
+Result<Json> as_json(const capture::Capture& capture, const validate::Message& message) {
   const validate::Wording wording = TRY(validate::wording_of(capture, message));
   Json objects = Json::array();
   for (const capture::ObjectId id : message.objects) {
@@ -79,7 +81,7 @@ Result<Answer> validate_capture(const Request& request) {
   Json findings = Json::array();
   for (const validate::Message& message :
        report.messages | std::views::drop(page.offset) | std::views::take(page.limit.value_or(INT64_MAX))) {
-    findings.push_back(TRY(json_of(capture, message)));
+    findings.push_back(TRY(as_json(capture, message)));
   }
   Json ran = Json::array();
   for (const CheckName& one : check_names) {
@@ -102,12 +104,14 @@ Operations validate_operations() {
   return {
       {.name = "validate",
        .summary = "Check a capture with the Khronos validation layer, and tie each message to its event",
-       .details = "Messages that the program raised while it was captured are listed too. The exit status is 1 if there "
-                  "is an error, or if the frame cannot be replayed. At most 1,000 messages of each rule are kept.",
-       .returns = "`findings[]` (`rule`, `severity`, `certainty` of `certain` or `possible`, `event`, `name`, `path`, "
-                  "`why`, `fix`, `objects[]`, `earlier` (the other event of a race), `line` (in the shader), `count`, "
-                  "`raised[]` of `replay` and `capture`, `url`), `total`, `errors`, `warnings`, `checks[]`, `complete`, "
-                  "`missing[]` (what was not checked)",
+       .details =
+           "Messages that the program raised while it was captured are listed too. The exit status is 1 if there "
+           "is an error, or if the frame cannot be replayed. At most 1,000 messages of each rule are kept.",
+       .returns =
+           "`findings[]` (`rule`, `severity`, `certainty` of `certain` or `possible`, `event`, `name`, `path`, "
+           "`why`, `fix`, `objects[]`, `earlier` (the other event of a race), `line` (in the shader), `count`, "
+           "`raised[]` of `replay` and `capture`, `url`), `total`, `errors`, `warnings`, `checks[]`, `complete`, "
+           "`missing[]` (what was not checked)",
        .needs = Needs::device,
        .params = Params{{"checks", Type::text, "LIST",
                          "some of core,sync,gpu,best-practices, or all, or none (default: core,sync,gpu)"}} +

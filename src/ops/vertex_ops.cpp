@@ -16,7 +16,7 @@ using probe::VertexAttribute;
 constexpr uint64_t most_vertices = 1 << 20;
 
 // Only the channels that the format has.
-Json json_of(const VertexAttribute& attribute, const probe::AttributeValue& value) {
+Json as_json(const VertexAttribute& attribute, const probe::AttributeValue& value) {
   if (value.bytes.empty()) return nullptr;
   Json numbers = Json::array();
   for (const image::Channel& channel : image::find_row(attribute.format, VK_IMAGE_ASPECT_COLOR_BIT)->channels()) {
@@ -33,7 +33,7 @@ Json json_of(const VertexAttribute& attribute, const probe::AttributeValue& valu
   return numbers;
 }
 
-Json json_of(const probe::Subdraw& draw, bool indexed) {
+Json as_json(const probe::Subdraw& draw, bool indexed) {
   return {{"count", draw.count},
           {"instances", draw.instances},
           {"first", draw.first},
@@ -74,7 +74,7 @@ void add_vertices(const probe::VertexFetch& fetch, std::span<const FetchedVertex
     for (size_t index = 0; index < vertex.values.size(); ++index) {
       const VertexAttribute& attribute = fetch.attributes()[index];
       const probe::AttributeValue& value = vertex.values[index];
-      values[keys[index]] = json_of(attribute, value);
+      values[keys[index]] = as_json(attribute, value);
       if (attribute.type.empty() || !attribute.unknown.empty()) continue;
       if (!std::ranges::all_of(value.value, [](double channel) { return std::isfinite(channel); }))
         problem(keys[index] + " is not finite");
@@ -126,7 +126,7 @@ Result<Answer> vertices(const Request& request) {
               {"indexed", fetch.is_indexed()},
               {"draws", fetch.draws().size()},
               {"draw", draw},
-              {"arguments", exists ? json_of(fetch.draws()[draw], fetch.is_indexed()) : Json()},
+              {"arguments", exists ? as_json(fetch.draws()[draw], fetch.is_indexed()) : Json()},
               {"instance", instance},
               {"attributes", Json::array()},
               {"problems", fetch.problems()},
@@ -144,14 +144,16 @@ Operations vertex_operations() {
   return {
       {.name = "vertices",
        .summary = "List the decoded inputs of a draw's vertex shader",
-       .details = "With no event, this is the last draw. Vertices are listed in the order of the draw, so an indexed one "
-                  "may come several times. A value that lies beyond its buffer is null. One answer holds at most "
-                  "1,048,576 vertices.",
-       .returns = "`event`, `name`, `path`, `indexed`, `draws` (how many the command makes), `draw`, `arguments` "
-                  "(`count`, `instances`, `first`, `vertex_offset`, `first_instance`), `instance`, `attributes[]` "
-                  "(`location`, `name`, `type`, `format`, `binding`, `resource`, `offset`, `stride`, `rate`, `divisor`), "
-                  "`vertices[]` (`vertex`, `index`, `vertex_index`, `restart`, `values` by attribute name), `total`, "
-                  "`problems[]`",
+       .details =
+           "With no event, this is the last draw. Vertices are listed in the order of the draw, so an indexed one "
+           "may come several times. A value that lies beyond its buffer is null. One answer holds at most "
+           "1,048,576 vertices.",
+       .returns =
+           "`event`, `name`, `path`, `indexed`, `draws` (how many the command makes), `draw`, `arguments` "
+           "(`count`, `instances`, `first`, `vertex_offset`, `first_instance`), `instance`, `attributes[]` "
+           "(`location`, `name`, `type`, `format`, `binding`, `resource`, `offset`, `stride`, `rate`, `divisor`), "
+           "`vertices[]` (`vertex`, `index`, `vertex_index`, `restart`, `values` by attribute name), `total`, "
+           "`problems[]`",
        .needs = Needs::device,
        .params = Params{{"event", Type::integer, "ID", "this draw, or the last one in this marker or pass"},
                         {"marker", Type::text, "GLOB", "the last draw under the last marker of this name or path"},

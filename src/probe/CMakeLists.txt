@@ -4,7 +4,7 @@ file(GLOB tests CONFIGURE_DEPENDS *_test.cpp)
 list(FILTER sources EXCLUDE REGEX "_test\\.cpp$")
 gpuwhy_library(probe
   SOURCES ${sources}
-  USES gpuwhy_analysis gpuwhy_edit gpuwhy_replay $<TARGET_NAME_IF_EXISTS:gpuwhy_interpreter>
+  USES gpuwhy_analysis gpuwhy_edit gpuwhy_replay gpuwhy_interpreter
   TESTS ${tests})
 set_target_properties(gpuwhy_probe PROPERTIES LINKER_LANGUAGE CXX)
 # Building JSON compiles in half the time like this, and runs no slower.
@@ -15,3 +15,4 @@ foreach(shader ${shaders})
   cmake_path(GET shader STEM name)
   gpuwhy_shader(gpuwhy_probe ${name} ${shader})
 endforeach()
+gpuwhy_alone(shader_editor.cpp verdict.cpp)

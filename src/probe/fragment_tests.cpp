@@ -36,7 +36,7 @@ uint32_t changed(VkStencilOp op, uint32_t held, uint32_t reference) {
   }
 }
 
-const ShaderScalar* output(const Invocation& invocation, BuiltIn built_in) {
+const ShaderScalar* output(const Shading& invocation, BuiltIn built_in) {
   return at_built_in(invocation.outputs, std::to_underlying(built_in));
 }
 
@@ -63,7 +63,7 @@ double FragmentTests::depth_slack(double depth) const {
   return 16 * last_place(depth) + (steps != 0 ? 1.01 / steps : 0x1p-24);
 }
 
-double FragmentTests::depth_at(const Invocation& invocation, std::optional<uint32_t> sample) const {
+double FragmentTests::depth_at(const Shading& invocation, std::optional<uint32_t> sample) const {
   const FragmentRecord& record = invocation.record;
   double depth = record.coord[2];
   if (const ShaderScalar* written = output(invocation, BuiltIn::FragDepth); written != nullptr && !rules_.early) {
@@ -82,7 +82,7 @@ double FragmentTests::depth_at(const Invocation& invocation, std::optional<uint3
                             : std::clamp(depth, std::fmin(least, 0), std::fmax(most, 1));
 }
 
-Fate FragmentTests::after_shader(const Invocation& invocation, uint32_t sample) const {
+Fate FragmentTests::after_shader(const Shading& invocation, uint32_t sample) const {
   if (invocation.record.finished == 0) return Fate::discarded;
   const ShaderScalar* mask = output(invocation, BuiltIn::SampleMask);
   if (mask != nullptr && (mask->raw >> sample & 1) == 0) return Fate::sample_masked;
@@ -92,7 +92,7 @@ Fate FragmentTests::after_shader(const Invocation& invocation, uint32_t sample) 
   return alpha == nullptr || alpha->value > least ? Fate::passed : Fate::alpha_to_coverage;
 }
 
-Fate FragmentTests::test(const Invocation& invocation, uint32_t sample, Tested& tested) {
+Fate FragmentTests::test(const Shading& invocation, uint32_t sample, Tested& tested) {
   double& held = depths[sample];
   if (state_.bounds_test && (held < as_stored(state_.bounds[0]) || held > as_stored(state_.bounds[1])))
     return Fate::depth_bounds_failed;
@@ -121,7 +121,7 @@ Fate FragmentTests::test(const Invocation& invocation, uint32_t sample, Tested& 
   return fate;
 }
 
-Tested FragmentTests::run(const Invocation& invocation) {
+Tested FragmentTests::run(const Shading& invocation) {
   const FragmentRecord& record = invocation.record;
   Tested tested{.depth = depth_at(invocation, std::nullopt)};
   const bool scissored =

@@ -9,7 +9,7 @@
 namespace gpuwhy::probe {
 
 // One invocation of a fragment shader, run with every test off.
-struct Invocation {
+struct Shading {
   FragmentRecord record{};
   ShaderValues outputs;
 };
@@ -35,7 +35,7 @@ class FragmentTests {
   FragmentTests(const FixedState& state, const Rules& rules) : state_(state), rules_(rules) {}
 
   // Changes `depths` and `stencils`.
-  Tested run(const Invocation& invocation);
+  Tested run(const Shading& invocation);
   // How far a stored depth may be from a derived one.
   [[nodiscard]] double depth_slack(double depth) const;
 
@@ -44,10 +44,10 @@ class FragmentTests {
   std::vector<uint32_t> stencils;
 
  private:
-  [[nodiscard]] double depth_at(const Invocation& invocation, std::optional<uint32_t> sample) const;
+  [[nodiscard]] double depth_at(const Shading& invocation, std::optional<uint32_t> sample) const;
   [[nodiscard]] double as_stored(double depth) const;
-  [[nodiscard]] Fate after_shader(const Invocation& invocation, uint32_t sample) const;
-  Fate test(const Invocation& invocation, uint32_t sample, Tested& tested);
+  [[nodiscard]] Fate after_shader(const Shading& invocation, uint32_t sample) const;
+  Fate test(const Shading& invocation, uint32_t sample, Tested& tested);
 
   const FixedState& state_;
   Rules rules_;

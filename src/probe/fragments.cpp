@@ -8,6 +8,7 @@
 #include <ranges>
 
 #include "probe/blending.h"
+#include "probe/contents.h"
 #include "probe/fragment_tests.h"
 #include "probe/prober.h"
 
@@ -21,10 +22,6 @@ using replay::PixelSamples;
 // A sample's depth is derived from the fragment's slopes, so it can be out by a few units in the last place.
 constexpr std::array<double, 2> one_sample_errors{0, 4};
 constexpr std::array<double, 2> many_sample_errors{4, 0};
-
-EventId before(EventId event) {
-  return EventId{std::to_underlying(event) - 1};
-}
 
 FragmentRecord start_of(const Report& report, size_t index) {
   return load<FragmentRecord>(report.record(index));
@@ -110,7 +107,7 @@ class Derivation {
     }
   }
 
-  DrawFragments run(std::span<const Invocation> invocations) {
+  DrawFragments run(std::span<const Shading> invocations) {
     DrawFragments result{.before = first_.asked.value(question_.spot.sample),
                          .after = last_.asked.value(question_.spot.sample),
                          .layer = question_.layer};
@@ -141,7 +138,7 @@ class Derivation {
  private:
   [[nodiscard]] VkImageAspectFlagBits aspect() const { return question_.target->aspect; }
 
-  Fragment take(const Invocation& invocation) {
+  Fragment take(const Shading& invocation) {
     const FragmentRecord& record = invocation.record;
     const Tested tested = tests_.run(invocation);
     Fragment fragment{.front_facing = record.front_facing != 0,
@@ -175,7 +172,7 @@ class Derivation {
   }
 
   // A target for which the shader has no output gets something undefined, which on many devices is what it held.
-  [[nodiscard]] bool may_write_color(const Invocation& invocation) const {
+  [[nodiscard]] bool may_write_color(const Shading& invocation) const {
     const bool has_output =
         std::ranges::contains(invocation.outputs, question_.target->location, &ShaderScalar::location);
     return blender_.writes() && (has_output || !unchanged(first_.asked, last_.asked));
@@ -254,9 +251,9 @@ Result<DrawFragments> draw_fragments(replay::Replayer& replayer, EventId draw, c
   const ReportHeader header{.skipped_faces = in_scissor ? setup.state.culled_faces() : ~0U};
   const Report report =
       TRY(prober.report(question.draw, {.fragment = Changes::Fragment::outputs}, VkRect2D{pixel, {1, 1}}, header));
-  std::vector<Invocation> invocations;
+  std::vector<Shading> invocations;
   for (const size_t index : in_order(report, pixel, question.layer)) {
-    Invocation& invocation = invocations.emplace_back(start_of(report, index));
+    Shading& invocation = invocations.emplace_back(start_of(report, index));
     if (invocation.record.finished == 0) continue;
     invocation.outputs = report.variant->scalars;
     fill_values(invocation.outputs, report.record(index) + sizeof(FragmentRecord) / 4);

@@ -6,6 +6,7 @@
 #include <cmath>
 #include <ranges>
 
+#include "probe/contents.h"
 #include "probe/prober.h"
 #include "probe/transfers.h"
 
@@ -22,10 +23,6 @@ using Kind = HistoryRow::Kind;
 constexpr size_t most_counted_alone = 128;
 // With more events that may store to the image, only those that change the pixel are found, by bisection.
 constexpr size_t most_stores_tried = 64;
-
-EventId before(EventId event) {
-  return EventId{std::to_underlying(event) - 1};
-}
 
 bool same(const Texel& a, const Texel& b) {
   return std::ranges::equal(a, b, [](double x, double y) { return x == y || (std::isnan(x) && std::isnan(y)); });

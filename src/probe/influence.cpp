@@ -13,7 +13,7 @@ using vulkan::ObjectId;
 constexpr double white_share = 1.0 / 16;
 constexpr size_t most_tried_atoms = 32;  // of one input
 constexpr size_t most_givens = 32;
-constexpr uint64_t most_instructions = 60'000'000;
+constexpr uint64_t most_trial_instructions = 60'000'000;
 // An unbound texture that could change the result by less than this is not to blame.
 constexpr double least_unbound_effect = white_share / 255;
 
@@ -147,7 +147,7 @@ class Ranking {
   }
 
   Result<Texel> rerun(Alteration alteration) {
-    if (spent_ > most_instructions) {
+    if (spent_ > most_trial_instructions) {
       result_.complete = false;
       return plain_;
     }

@@ -54,6 +54,14 @@ class Reporter : public ShaderEditor {
                   constant(header_vectors));
   }
 
+  Id pixel_number(Id width) {
+    const Words coord = load(BuiltIn::FragCoord, float_type(4));
+    const auto whole = [&](Id bits) {
+      return op(Op::OpConvertFToU, uint_type(), {op(Op::OpBitcast, float_type(), {bits})});
+    };
+    return binary(Op::OpIAdd, binary(Op::OpIMul, whole(coord[1]), width), whole(coord[0]));
+  }
+
   Id layer(const FragmentSources& sources) {
     if (!sources.view && !sources.layer) return constant(0);
     require(sources.view ? Capability::MultiView : Capability::Geometry);
@@ -211,12 +219,7 @@ Instrumented marking(const spirv::Shader& fragment, const FragmentSources& sourc
   shader.set_mode(spv::ExecutionMode::EarlyFragmentTests, true);
   shader.call_original();
   shader.keep(only);
-  const Words coord = shader.load(BuiltIn::FragCoord, shader.float_type(4));
-  const auto whole = [&](Id bits) {
-    return shader.op(Op::OpConvertFToU, shader.uint_type(), {shader.op(Op::OpBitcast, shader.float_type(), {bits})});
-  };
-  const Id row = shader.binary(Op::OpIMul, whole(coord[1]), shader.header(offsetof(ReportHeader, width)));
-  const Id pixel = shader.binary(Op::OpIAdd, row, whole(coord[0]));
+  const Id pixel = shader.pixel_number(shader.header(offsetof(ReportHeader, width)));
   const auto field = [&](uint32_t shift, uint32_t mask) {
     return shader.binary(Op::OpBitwiseAnd, shader.binary(Op::OpShiftRightLogical, pixel, shader.constant(shift)),
                          shader.constant(mask));
@@ -226,6 +229,26 @@ Instrumented marking(const spirv::Shader& fragment, const FragmentSources& sourc
     shader.atomic(Op::OpAtomicOr, shader.binary(Op::OpIAdd, field(7, ~0U), shader.constant(header_vectors)),
                   field(5, 3), shader.binary(Op::OpShiftLeftLogical, shader.constant(1), field(0, 31)));
   });
+  return {shader.finish()};
+}
+
+Instrumented counting(const spirv::Shader& fragment, uint64_t address, Counting how) {
+  Reporter shader(fragment, address);
+  if (how.early_tests) shader.set_mode(spv::ExecutionMode::EarlyFragmentTests, true);
+  const Id vector = shader.binary(Op::OpIAdd, shader.pixel_number(shader.header(0)), shader.constant(1));
+  shader.atomic(Op::OpAtomicIAdd, vector, shader.constant(how.component), shader.constant(1));
+  shader.call_original();
+  return {shader.finish()};
+}
+
+Instrumented flat(const spirv::Shader& fragment) {
+  ShaderEditor shader(fragment);
+  shader.set_mode(spv::ExecutionMode::DepthReplacing, false);
+  shader.statement(Op::OpNop, {});
+  for (const Varying& output : shader.varyings(StorageClass::Output)) {
+    if (output.scalars[0].location && !output.member)
+      shader.statement(Op::OpStore, {output.variable, shader.zero(output.type)});
+  }
   return {shader.finish()};
 }
 

@@ -49,6 +49,14 @@ struct Only {
   auto operator<=>(const Only&) const = default;
 };
 
+// Counts are kept as a uvec4 for each pixel, after one whose first word is the width.
+struct Counting {
+  uint32_t component = 0;
+  bool early_tests = false;  // so that only what passes the depth and stencil tests is counted
+
+  auto operator<=>(const Counting&) const = default;
+};
+
 struct Instrumented {
   Words code;
   ShaderValues scalars;  // that a record holds, in order
@@ -61,6 +69,10 @@ Instrumented recording_outputs(const spirv::Shader& fragment, const FragmentSour
 Instrumented recording_inputs(const spirv::Shader& fragment, const FragmentSources& sources);
 // Marks the pixel of each fragment that passes the depth and stencil tests and is not discarded.
 Instrumented marking(const spirv::Shader& fragment, const FragmentSources& sources, Only only);
+// Adds one to the count of the fragment's pixel, and then runs the program's code.
+Instrumented counting(const spirv::Shader& fragment, uint64_t address, Counting how);
+// Writes zeros to the same colours, and does nothing else.
+Instrumented flat(const spirv::Shader& fragment);
 // So that an occlusion query does not count what the shader discards.
 Instrumented with_late_tests(const spirv::Shader& fragment, Only only);
 

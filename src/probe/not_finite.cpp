@@ -40,9 +40,9 @@ bool holds_floats(VkFormat format) {
          (layout.numeric == image::Numeric::sfloat || layout.numeric == image::Numeric::ufloat);
 }
 
-class Search {
+class Hunt {
  public:
-  Search(replay::Replayer& replayer, const Sought& sought)
+  Hunt(replay::Replayer& replayer, const Sought& sought)
       : replayer_(replayer), capture_(replayer.capture()), catalog_(Prober::of(replayer).catalog()), sought_(sought) {}
 
   Result<NotFiniteSearch> run() {
@@ -302,7 +302,7 @@ class Search {
 }  // namespace
 
 Result<NotFiniteSearch> find_not_finite(replay::Replayer& replayer, const Sought& sought) {
-  return Search(replayer, sought).run();
+  return Hunt(replayer, sought).run();
 }
 
 }  // namespace gpuwhy::probe

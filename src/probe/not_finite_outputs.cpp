@@ -7,7 +7,7 @@
 namespace gpuwhy::probe {
 namespace {
 
-constexpr size_t pixels_tried = 6;
+constexpr size_t output_pixels_tried = 6;
 
 // A channel that the target lacks or masks does no harm, though blending may use alpha.
 bool reaches(const DrawSetup& setup, const DrawTarget& target, uint32_t channel) {
@@ -45,7 +45,7 @@ Result<std::optional<NotFiniteWrite>> in_draw(replay::Replayer& replayer, const 
                                               const Sought& sought) {
   changes.depth = changes.stencil = changes.depth_bounds = changes.sample_mask = true;
   for (const uint32_t layer : layers_of(draw.setup->pass)) {
-    for (const VkOffset2D pixel : TRY(coverage_of(replayer, draw, changes, layer)).some(pixels_tried)) {
+    for (const VkOffset2D pixel : TRY(coverage_of(replayer, draw, changes, layer)).some(output_pixels_tried)) {
       if (auto found = TRY(at_pixel(replayer, draw, layer, pixel, sought))) return found;
     }
   }

@@ -10,7 +10,7 @@ namespace {
 using namespace vulkan;
 using capture::EventId;
 
-constexpr std::array aspects{VK_IMAGE_ASPECT_COLOR_BIT, VK_IMAGE_ASPECT_DEPTH_BIT, VK_IMAGE_ASPECT_STENCIL_BIT};
+constexpr std::array target_aspects{VK_IMAGE_ASPECT_COLOR_BIT, VK_IMAGE_ASPECT_DEPTH_BIT, VK_IMAGE_ASPECT_STENCIL_BIT};
 
 enum class Role : uint8_t { none, draw, program, state, pass };
 
@@ -103,7 +103,7 @@ class Planner {
         first_use &= shape.view_mask != 0;
       }
       const Attachment& attachment = pass()->layout.attachments[index];
-      for (const VkImageAspectFlagBits aspect : aspects) {
+      for (const VkImageAspectFlagBits aspect : target_aspects) {
         const VkAttachmentLoadOp load =
             aspect == VK_IMAGE_ASPECT_STENCIL_BIT ? attachment.stencil_load : attachment.load;
         const bool clears = load == VK_ATTACHMENT_LOAD_OP_CLEAR;
@@ -117,7 +117,7 @@ class Planner {
   void add_resolves() {
     const Subpass& subpass = pass()->current();
     for (size_t index = 0; index < subpass.resolves.size(); ++index) {
-      for (const VkImageAspectFlagBits aspect : aspects) {
+      for (const VkImageAspectFlagBits aspect : target_aspects) {
         const uint32_t from = index < subpass.colors.size()         ? subpass.colors[index]
                               : aspect == VK_IMAGE_ASPECT_DEPTH_BIT ? subpass.depth
                                                                     : subpass.stencil;
@@ -132,7 +132,7 @@ class Planner {
   void add_clears(const args::vkCmdClearAttachments& clear) {
     const Subpass& subpass = pass()->current();
     for (const VkClearAttachment& one : items(clear.pAttachments, clear.attachmentCount)) {
-      for (const VkImageAspectFlagBits aspect : aspects) {
+      for (const VkImageAspectFlagBits aspect : target_aspects) {
         const uint32_t attachment = aspect == VK_IMAGE_ASPECT_DEPTH_BIT           ? subpass.depth
                                     : aspect == VK_IMAGE_ASPECT_STENCIL_BIT       ? subpass.stencil
                                     : one.colorAttachment < subpass.colors.size() ? subpass.colors[one.colorAttachment]

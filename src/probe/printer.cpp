@@ -34,7 +34,8 @@ Result<void> Printer::adapt(vulkan::CallRef creation, Arena& arena) {
   for (size_t index = 0; const vulkan::ShaderUse& shader : vulkan::shaders_in(creation)) {
     const Module module = TRY(module_of(shader.code));
     if (module.sites > 0) {
-      const Bytes code = spirv::recording_prints(TRY(spirv::Binary::parse(shader.code)), buffer_.address, module.first_site);
+      const Bytes code =
+          spirv::recording_prints(TRY(spirv::Binary::parse(shader.code)), buffer_.address, module.first_site);
       edit::set_code(creation, index, code, arena);
     }
     ++index;
@@ -57,9 +58,10 @@ Result<void> Printer::prepare() {
   if (buffer_.buffer != VK_NULL_HANDLE) return {};
   const replay::ProbeFeatures& features = replayer_.device().probe_features();
   if (!features.addresses || !features.fragment_stores || !features.vertex_stores) {
-    return fail("{} lacks device addresses, or stores from vertex and fragment shaders, which printing needs; choose "
-                "another device with --gpu",
-                replayer_.device().name());
+    return fail(
+        "{} lacks device addresses, or stores from vertex and fragment shaders, which printing needs; choose "
+        "another device with --gpu",
+        replayer_.device().name());
   }
   buffer_ = TRY(vulkan::AddressedBuffer::create(replayer_.device().gpu(), owner_, buffer_bytes));
   return write(silent);
@@ -88,9 +90,10 @@ Result<Prints> Printer::run(const capture::Event& work, const std::array<uint32_
   uint32_t argument_words = 0;
   for (const PrintSite* site : TRY(sites_of(work))) argument_words = std::max(argument_words, site->words());
   const uint64_t record_bytes = sizeof(PrintRecord) + uint64_t{4} * argument_words;
-  const PrintHeader header{.capacity = static_cast<uint32_t>(std::min(most, (buffer_bytes - sizeof header) / record_bytes)),
-                           .record_words = static_cast<uint32_t>(record_bytes / 4),
-                           .only = only};
+  const PrintHeader header{
+      .capacity = static_cast<uint32_t>(std::min(most, (buffer_bytes - sizeof header) / record_bytes)),
+      .record_words = static_cast<uint32_t>(record_bytes / 4),
+      .only = only};
 
   // Not a second seek, which might go back to a checkpoint and print what lies between.
   TRY(replayer_.seek(capture::EventId{std::to_underlying(work.id) - 1}));
@@ -113,7 +116,8 @@ Result<Prints> Printer::run(const capture::Event& work, const std::array<uint32_
   std::ranges::stable_sort(prints.kept, {}, [](const Print& one) {
     const auto [x, y, z] = one.record.invocation;
     const bool by_primitive = one.record.invoked == spirv::Invoked::per_primitive;
-    return std::tuple(one.record.invoked == spirv::Invoked::per_pixel, one.record.model, z, by_primitive ? x : y, by_primitive ? y : x);
+    return std::tuple(one.record.invoked == spirv::Invoked::per_pixel, one.record.model, z, by_primitive ? x : y,
+                      by_primitive ? y : x);
   });
   return prints;
 }

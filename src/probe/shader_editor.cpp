@@ -256,6 +256,11 @@ Id ShaderEditor::constant(uint32_t value) {
   return entry->second;
 }
 
+Id ShaderEditor::zero(Id type) {
+  append(globals_, Op::OpConstantNull, Words{type, bound_});
+  return bound_++;
+}
+
 Id ShaderEditor::add_variable(StorageClass storage, Id type) {
   const Id pointer = declare(Op::OpTypePointer, {word(storage), type});
   append(globals_, Op::OpVariable, Words{pointer, bound_, word(storage)});
@@ -271,7 +276,7 @@ void ShaderEditor::statement(Op op, const Words& operands) {
     append(code_, Op::OpFunction, Words{nothing, function_, 0, type});
     append(code_, Op::OpLabel, Words{bound_++});
   }
-  append(code_, op, operands);
+  if (op != Op::OpNop) append(code_, op, operands);
 }
 
 Id ShaderEditor::op(Op op, Id type, const Words& operands) {

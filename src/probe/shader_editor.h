@@ -50,6 +50,7 @@ class ShaderEditor {
   Id float_type(uint32_t components = 1);
   Id bool_type() { return declare(spv::Op::OpTypeBool, {}); }
   Id constant(uint32_t value);
+  Id zero(Id type);
   Id add_variable(spv::StorageClass storage, Id type);
 
   // The rest add to the new function.

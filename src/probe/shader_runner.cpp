@@ -3,31 +3,13 @@
 #include <ranges>
 
 #include "base/text.h"
+#include "spirv/sources.h"
 #include "vulkan/codec/chain.h"
 
 namespace gpuwhy::probe {
 namespace {
 
 using namespace vulkan;
-
-std::map<uint32_t, std::string> numbered_lines(std::string_view text) {
-  std::map<uint32_t, std::string> lines;
-  std::set<uint32_t> ambiguous;
-  uint32_t number = 1;
-  for (const auto piece : std::views::split(text, '\n')) {
-    std::string_view line(piece);
-    if (line.ends_with('\r')) line.remove_suffix(1);
-    if (constexpr std::string_view directive = "#line "; trimmed(line).starts_with(directive)) {
-      const std::string_view rest = trimmed(trimmed(line).substr(directive.size()));
-      number = parse_number<uint32_t>(rest.substr(0, rest.find(' '))).value_or(number + 1);
-      continue;
-    }
-    if (!lines.emplace(number, line).second) ambiguous.insert(number);
-    ++number;
-  }
-  for (const uint32_t twice : ambiguous) lines.erase(twice);
-  return lines;
-}
 
 // The size that the program has asked for, if it has.
 std::optional<uint32_t> required_subgroup_size(analysis::WorkState& work, const analysis::Stage& stage) {
@@ -76,7 +58,7 @@ Result<std::unique_ptr<ShaderRunner>> ShaderRunner::open(replay::Replayer& repla
       TRY(interpreter::Program::load(code, found->name, found->entry_point, found->specialization));
   std::unique_ptr<ShaderRunner> runner(new ShaderRunner(replayer, std::move(work), *found, std::move(program)));
   for (const spirv::Source& source : TRY(spirv::reflect(code)).sources) {
-    if (!source.text.empty()) runner->lines_[source.file] = numbered_lines(source.text);
+    if (!source.text.empty()) runner->lines_[source.file] = spirv::numbered_lines(source.text);
   }
   return runner;
 }

@@ -2,6 +2,7 @@
 
 #include "empty_fragment.spv.h"
 #include "probe/pipeline_parts.h"
+#include "spirv/statements.h"
 #include "vulkan/codec/chain.h"
 
 namespace gpuwhy::probe {
@@ -17,24 +18,12 @@ using spv::StorageClass;
 constexpr size_t most_kept = 256;
 constexpr VkShaderStageFlagBits fragment_bit = VK_SHADER_STAGE_FRAGMENT_BIT;
 
-const Stage* stage_of(const analysis::Program& program, VkShaderStageFlagBits bit) {
-  const auto found = std::ranges::find(program.stages, bit, &Stage::bit);
-  return found != program.stages.end() ? &*found : nullptr;
-}
-
 const Stage* last_before_rasterisation(const analysis::Program& program) {
   const Stage* last = nullptr;
   for (const Stage& stage : program.stages) {
     if (stage.bit != fragment_bit) last = &stage;
   }
   return last;
-}
-
-bool writes_memory(const Stage& stage) {
-  if (stage.interface == nullptr || !*stage.interface) return true;
-  const spirv::Interface& interface = **stage.interface;
-  return interface.through_addresses.writes ||
-         std::ranges::any_of(interface.bindings, [](const auto& one) { return one.access.writes; });
 }
 
 uint32_t first_free_location(const ShaderEditor& shader, StorageClass storage) {
@@ -60,6 +49,8 @@ void change_rasterisation(WholePipeline& whole, const DrawSetup& setup, const Ch
                             .rasterizationSamples = static_cast<VkSampleCountFlagBits>(setup.state.samples)});
   if (!changes.culling) whole.fix(VK_DYNAMIC_STATE_CULL_MODE, raster->cullMode, VK_CULL_MODE_NONE);
   if (changes.wireframe) whole.fix(VK_DYNAMIC_STATE_POLYGON_MODE_EXT, raster->polygonMode, VK_POLYGON_MODE_LINE);
+  if (changes.no_rasterising)
+    whole.fix(VK_DYNAMIC_STATE_RASTERIZER_DISCARD_ENABLE, raster->rasterizerDiscardEnable, VK_TRUE);
   if (!changes.sample_mask) whole.fix(VK_DYNAMIC_STATE_SAMPLE_MASK_EXT, samples->pSampleMask, nullptr);
   if (!changes.alpha_to_coverage)
     whole.fix(VK_DYNAMIC_STATE_ALPHA_TO_COVERAGE_ENABLE_EXT, samples->alphaToCoverageEnable, VK_FALSE);
@@ -73,6 +64,7 @@ void change_tests(WholePipeline& whole, const Changes& changes, Arena& arena) {
   if (!changes.stencil) whole.fix(VK_DYNAMIC_STATE_STENCIL_TEST_ENABLE, tests->stencilTestEnable, VK_FALSE);
   if (!changes.depth_bounds)
     whole.fix(VK_DYNAMIC_STATE_DEPTH_BOUNDS_TEST_ENABLE, tests->depthBoundsTestEnable, VK_FALSE);
+  if (changes.writes) return;
   whole.fix(VK_DYNAMIC_STATE_DEPTH_WRITE_ENABLE, tests->depthWriteEnable, VK_FALSE);
   whole.fix(VK_DYNAMIC_STATE_STENCIL_WRITE_MASK, tests->front.writeMask, 0U);
   tests->back.writeMask = 0;
@@ -108,6 +100,8 @@ void set_changes(const DeviceFunctions& vk, VkCommandBuffer commands, const Draw
   if (!changes.depth) vk.vkCmdSetDepthTestEnable(commands, VK_FALSE);
   if (!changes.stencil) vk.vkCmdSetStencilTestEnable(commands, VK_FALSE);
   if (!changes.depth_bounds) vk.vkCmdSetDepthBoundsTestEnable(commands, VK_FALSE);
+  if (changes.no_rasterising) vk.vkCmdSetRasterizerDiscardEnable(commands, VK_TRUE);
+  if (changes.writes) return;
   vk.vkCmdSetDepthWriteEnable(commands, VK_FALSE);
   vk.vkCmdSetStencilWriteMask(commands, VK_STENCIL_FACE_FRONT_AND_BACK, 0);
   const std::vector<uint32_t> zeros(setup.state.blends.size());
@@ -118,6 +112,18 @@ void set_changes(const DeviceFunctions& vk, VkCommandBuffer commands, const Draw
 
 }  // namespace
 
+const Stage* stage_of(const analysis::Program& program, VkShaderStageFlagBits bit) {
+  const auto found = std::ranges::find(program.stages, bit, &Stage::bit);
+  return found != program.stages.end() ? &*found : nullptr;
+}
+
+bool writes_memory(const Stage& stage) {
+  if (stage.interface == nullptr || !*stage.interface) return true;
+  const spirv::Interface& interface = **stage.interface;
+  return interface.through_addresses.writes ||
+         std::ranges::any_of(interface.bindings, [](const auto& one) { return one.access.writes; });
+}
+
 Result<Variants::Code> Variants::edit_shaders(const DrawSetup& setup, uint64_t address, Variant& variant) {
   const Changes& changes = variant.changes;
   const bool has_fragments = changes.fragment != Changes::Fragment::none && !setup.state.rasterizer_discard;
@@ -127,6 +133,13 @@ Result<Variants::Code> Variants::edit_shaders(const DrawSetup& setup, uint64_t a
     return runs && writes_memory(stage);
   });
   Code code;
+  if (changes.fragment == Changes::Fragment::own) {
+    const Stage* cut = changes.without ? stage_of(*setup.program, changes.without->first) : nullptr;
+    if (cut == nullptr) return code;
+    const spirv::Shader shader = TRY(catalog_.programs.shader_of(*cut));
+    code[cut->bit] = spirv::Statements(shader).without(changes.without->second);
+    return code;
+  }
   if (!has_fragments && changes.vertex == Changes::Vertex::own) return code;
 
   const auto take = [&](VkShaderStageFlagBits bit, Instrumented shader) {
@@ -173,6 +186,8 @@ Result<Variants::Code> Variants::edit_shaders(const DrawSetup& setup, uint64_t a
   if (!has_fragments) return code;
   variant.early_tests = fragment_view.has_mode(spv::ExecutionMode::EarlyFragmentTests);
   take(fragment_bit, changes.fragment == Changes::Fragment::late_tests ? with_late_tests(fragment, changes.only)
+                     : changes.fragment == Changes::Fragment::flat     ? flat(fragment)
+                     : changes.fragment == Changes::Fragment::counts   ? counting(fragment, address, changes.counting)
                      : changes.fragment == Changes::Fragment::marks    ? marking(fragment, sources, changes.only)
                      : changes.fragment == Changes::Fragment::outputs  ? recording_outputs(fragment, sources)
                                                                        : recording_inputs(fragment, sources));
@@ -183,7 +198,8 @@ Result<void> Variants::make_pipeline(const DrawSetup& setup, const Code& code, V
   const Gpu& gpu = replayer_.device().gpu();
   Arena arena;
   WholePipeline whole = TRY(whole_pipeline(replayer_.objects(), *setup.program, arena));
-  if (!code.contains(fragment_bit) || variant.changes.empty_shader)
+  const bool keeps_own = variant.changes.fragment == Changes::Fragment::own;
+  if (!keeps_own && (!code.contains(fragment_bit) || variant.changes.empty_shader))
     std::erase_if(whole.stages, [](const auto& stage) { return stage.stage == fragment_bit; });
 
   Owner modules(gpu);
@@ -202,7 +218,7 @@ Result<void> Variants::make_pipeline(const DrawSetup& setup, const Code& code, V
   if (!whole.always_discards()) {
     change_rasterisation(whole, setup, variant.changes, arena);
     change_tests(whole, variant.changes, arena);
-    mask_colors(whole, setup, arena);
+    if (!variant.changes.writes) mask_colors(whole, setup, arena);
   }
   TRY(check(
       gpu.vk->vkCreateGraphicsPipelines(gpu.device, VK_NULL_HANDLE, 1, whole.finish(arena), nullptr, &variant.pipeline),
@@ -217,8 +233,10 @@ Result<void> Variants::make_shaders(const DrawSetup& setup, const Code& code, Va
   const Stage* last = last_before_rasterisation(*setup.program);
   if (last == nullptr)
     return fail("the draw has no vertex or mesh shader; check the program with the validation layer");
-  variant.stages.push_back(fragment_bit);
-  variant.shaders.push_back(VK_NULL_HANDLE);
+  if (variant.changes.fragment != Changes::Fragment::own) {
+    variant.stages.push_back(fragment_bit);
+    variant.shaders.push_back(VK_NULL_HANDLE);
+  }
 
   for (const auto& [bit, words] : code) {
     const bool stands_in = bit == fragment_bit && own_fragment == nullptr;
@@ -240,7 +258,7 @@ Result<void> Variants::make_shaders(const DrawSetup& setup, const Code& code, Va
     if (bit == last->bit) info.nextStage |= fragment_bit;
     info.codeSize = std::span(words).size_bytes();
     info.pCode = words.data();
-    if (bit != fragment_bit) {
+    if (bit != fragment_bit || variant.stages.empty()) {
       variant.stages.push_back(bit);
       variant.shaders.emplace_back();
     }
@@ -272,7 +290,8 @@ void Variants::bind(const Variant& variant, const DrawSetup& setup, std::optiona
   if (variant.pipeline != VK_NULL_HANDLE) {
     vk.vkCmdBindPipeline(commands, VK_PIPELINE_BIND_POINT_GRAPHICS, variant.pipeline);
   } else {
-    vk.vkCmdBindShadersEXT(commands, variant.stages.size(), variant.stages.data(), variant.shaders.data());
+    if (!variant.stages.empty())
+      vk.vkCmdBindShadersEXT(commands, variant.stages.size(), variant.stages.data(), variant.shaders.data());
     set_changes(vk, commands, setup, variant.changes);
   }
   std::vector<VkRect2D> scissors = setup.state.scissors;
@@ -288,6 +307,10 @@ void Variants::bind(const Variant& variant, const DrawSetup& setup, std::optiona
 void Variants::trim() {
   const auto is_edited = [](const auto& entry) { return entry.second.changes != Changes{}; };
   if (all_.size() <= most_kept || std::cmp_less_equal(std::ranges::count_if(all_, is_edited), most_kept)) return;
+  clear();
+}
+
+void Variants::clear() {
   all_.clear();
   owner_.clear();
 }

@@ -1,7 +1,7 @@
 #pragma once
 
 // A draw's pipeline or shader objects, made again with changes. Every variant fits the program's own pass, layouts and
-// dynamic state, writes to no attachment, and takes its scissor from bind().
+// dynamic state, writes to no attachment unless it is asked to, and takes its scissor from bind().
 
 #include "probe/draw_setup.h"
 #include "probe/instruments.h"
@@ -9,15 +9,19 @@
 namespace gpuwhy::probe {
 
 struct Changes {
-  // All but `none` are the functions of instruments.h.
-  enum class Fragment : uint8_t { none, late_tests, marks, outputs, inputs };
+  // All but `none` and `own` are the functions of instruments.h.
+  enum class Fragment : uint8_t { none, own, flat, late_tests, marks, counts, outputs, inputs };
   enum class Vertex : uint8_t { own, record, feedback };
 
   Fragment fragment = Fragment::none;
   Vertex vertex = Vertex::own;  // `feedback` is for the last stage before rasterisation, whichever that is
   bool empty_shader = false;    // change an empty fragment shader, and not the program's
   bool wireframe = false;
-  Only only;  // for `late_tests` and `marks`
+  bool no_rasterising = false;
+  Only only;          // for `late_tests` and `marks`
+  Counting counting;  // for `counts`
+  // Of this stage, with `own`, that one of spirv::Statements is taken out.
+  std::optional<std::pair<VkShaderStageFlagBits, uint32_t>> without;
 
   // What is kept of the program's state. All else lets every fragment through.
   bool culling = false;
@@ -26,7 +30,19 @@ struct Changes {
   bool depth_bounds = false;
   bool stencil = false;
   bool depth = false;
+  bool writes = false;
 
+  // The draw as the program has it.
+  static Changes none() {
+    return {.fragment = Fragment::own,
+            .culling = true,
+            .sample_mask = true,
+            .alpha_to_coverage = true,
+            .depth_bounds = true,
+            .stencil = true,
+            .depth = true,
+            .writes = true};
+  }
   auto operator<=>(const Changes&) const = default;
 };
 
@@ -44,6 +60,11 @@ struct Variant {
   bool has_side_effects = false;  // one of the program's shaders that it runs may write to memory
 };
 
+// Null if the program lacks it.
+const analysis::Stage* stage_of(const analysis::Program& program, VkShaderStageFlagBits bit);
+// If its code cannot be read, it may.
+bool writes_memory(const analysis::Stage& stage);
+
 class Variants {
  public:
   Variants(replay::Replayer& replayer, analysis::Catalog& catalog)
@@ -56,6 +77,7 @@ class Variants {
   void bind(const Variant& variant, const DrawSetup& setup, std::optional<VkRect2D> scissor);
   // Destroys them all if there are many. None may be in use.
   void trim();
+  void clear();
 
  private:
   using Code = std::map<VkShaderStageFlagBits, Words>;  // of the stages that change

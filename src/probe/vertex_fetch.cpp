@@ -3,6 +3,7 @@
 #include "analysis/settings.h"
 #include "base/text.h"
 #include "image/format.h"
+#include "probe/contents.h"
 #include "replay/read.h"
 
 namespace gpuwhy::probe {
@@ -12,13 +13,9 @@ using namespace vulkan;
 using analysis::WorkState;
 using image::Numeric;
 
-constexpr uint64_t page_bytes = 1 << 16;
+constexpr uint64_t vertex_page_bytes = 1 << 16;
 constexpr size_t most_pages = 1024;
 constexpr uint32_t most_draws = 1 << 22;
-
-capture::EventId before(capture::EventId event) {
-  return capture::EventId{std::to_underlying(event) - 1};
-}
 
 Subdraw unindexed(uint32_t count, uint32_t instances, uint32_t first, uint32_t base_instance) {
   return {count, instances, first, static_cast<int32_t>(first), base_instance};
@@ -41,8 +38,8 @@ std::map<uint32_t, Slot> slots_of(const std::vector<spirv::Varying>& inputs) {
       count *= parse_number<uint32_t>(type.substr(at + 1, type.find(']', at) - at - 1)).value_or(1);
       count = std::min<uint64_t>(count, analysis::most_slots);
     }
-    const bool doubled = (element.starts_with('d') || element.contains("64")) &&
-                         (element.ends_with('3') || element.ends_with('4'));
+    const bool doubled =
+        (element.starts_with('d') || element.contains("64")) && (element.ends_with('3') || element.ends_with('4'));
     for (uint32_t index = 0; index < count; ++index) {
       const Slot slot{count > 1 && !name.empty() ? std::format("{}[{}]", name, index) : name, type};
       const auto [entry, added] = slots.try_emplace(location + index * (doubled ? 2 : 1), slot);
@@ -62,20 +59,20 @@ uint64_t end_of(const VertexAttribute& attribute) {
   return uint64_t{attribute.offset} + layout_of(attribute.format).block_bytes;
 }
 
-std::string label_of(const VertexAttribute& attribute) {
+std::string attribute_label(const VertexAttribute& attribute) {
   const std::string label = std::format("location {}", attribute.location);
   return attribute.name.empty() ? label : std::format("{} ({})", label, attribute.name);
 }
 
 void add_problems(const VertexAttribute& attribute, std::vector<std::string>& problems) {
   if (attribute.type.empty()) return;
-  if (!attribute.unknown.empty()) return problems.push_back(label_of(attribute) + ": " + attribute.unknown);
+  if (!attribute.unknown.empty()) return problems.push_back(attribute_label(attribute) + ": " + attribute.unknown);
   const image::AspectLayout layout = layout_of(attribute.format);
   const char declared = attribute.type.starts_with('u') || attribute.type.starts_with('i') ? attribute.type[0] : 'f';
   const char given = layout.numeric == Numeric::uint ? 'u' : layout.numeric == Numeric::sint ? 'i' : 'f';
   if (declared != given) {
-    problems.push_back(std::format("{} is a {} in the shader, which does not match its format {}", label_of(attribute),
-                                   attribute.type, image::format_name(attribute.format)));
+    problems.push_back(std::format("{} is a {} in the shader, which does not match its format {}",
+                                   attribute_label(attribute), attribute.type, image::format_name(attribute.format)));
   }
 }
 
@@ -93,9 +90,10 @@ void check_strides(std::span<const VertexAttribute> attributes, std::vector<std:
       const uint64_t later = other.offset >= end ? (other.offset - end) / stride + 1 : 1;
       if (one.offset + later * stride >= end_of(other)) continue;
       if (!reported.insert(one.binding).second) continue;
-      problems.push_back(std::format("the stride of binding {} may be too small: at {} bytes, {} shares bytes with {} "
-                                     "of a later vertex",
-                                     one.binding, stride, label_of(other), label_of(one)));
+      problems.push_back(
+          std::format("the stride of binding {} may be too small: at {} bytes, {} shares bytes with {} "
+                      "of a later vertex",
+                      one.binding, stride, attribute_label(other), attribute_label(one)));
     }
   }
 }
@@ -117,9 +115,10 @@ std::unexpected<Error> lacks(capture::EventId event, std::string_view what, uint
 
 Result<VertexFetch> VertexFetch::open(replay::Replayer& replayer, WorkState& work) {
   if (!is_draw(work.call->call()) || !work.program->has_stage(VK_SHADER_STAGE_VERTEX_BIT)) {
-    return fail("event {} ({}) has no vertex shader, and so no vertices; choose another from `gpuwhy events FILE --kind "
-                "draw`",
-                std::to_underlying(work.event), work.call->name());
+    return fail(
+        "event {} ({}) has no vertex shader, and so no vertices; choose another from `gpuwhy events FILE --kind "
+        "draw`",
+        std::to_underlying(work.event), work.call->name());
   }
   VertexFetch fetch(replayer, work.event);
   TRY(replayer.seek(before(work.event)));
@@ -133,7 +132,8 @@ Result<VertexFetch> VertexFetch::open(replay::Replayer& replayer, WorkState& wor
 Result<ByteView> VertexFetch::page(ObjectId buffer, uint64_t number) {
   if (const auto known = pages_.find({buffer, number}); known != pages_.end()) return known->second;
   if (pages_.size() >= most_pages) pages_.clear();
-  Bytes bytes = TRY(replay::read_buffer(*replayer_, buffer, {number * page_bytes, (number + 1) * page_bytes}));
+  Bytes bytes =
+      TRY(replay::read_buffer(*replayer_, buffer, {number * vertex_page_bytes, (number + 1) * vertex_page_bytes}));
   return pages_[{buffer, number}] = std::move(bytes);
 }
 
@@ -144,7 +144,7 @@ Result<Bytes> VertexFetch::read(ObjectId buffer, ByteRange range) {
   }
   Bytes bytes;
   while (!range.empty()) {
-    const ByteView rest = TRY(page(buffer, range.begin / page_bytes)).subspan(range.begin % page_bytes);
+    const ByteView rest = TRY(page(buffer, range.begin / vertex_page_bytes)).subspan(range.begin % vertex_page_bytes);
     const ByteView part = rest.first(std::min(rest.size(), range.size()));
     bytes.insert(bytes.end(), part.begin(), part.end());
     range.begin += part.size();
@@ -152,8 +152,7 @@ Result<Bytes> VertexFetch::read(ObjectId buffer, ByteRange range) {
   return bytes;
 }
 
-Result<void> VertexFetch::read_indirect(VkBuffer buffer, uint64_t offset, uint32_t count,
-                                        uint32_t stride) {
+Result<void> VertexFetch::read_indirect(VkBuffer buffer, uint64_t offset, uint32_t count, uint32_t stride) {
   if (count > most_draws) {
     return fail("event {} makes {} draws, and at most {} can be read; check its count with `gpuwhy event`",
                 std::to_underlying(event_), count, most_draws);
@@ -205,7 +204,8 @@ Result<void> VertexFetch::read_draws(WorkState& work) {
     }
   } else if (const auto* fed = call.as<vkCmdDrawIndirectByteCountEXT>()) {
     const uint32_t bytes = TRY(word_at(fed->counterBuffer, fed->counterBufferOffset));
-    const uint32_t count = fed->vertexStride != 0 ? (bytes - std::min(bytes, fed->counterOffset)) / fed->vertexStride : 0;
+    const uint32_t count =
+        fed->vertexStride != 0 ? (bytes - std::min(bytes, fed->counterOffset)) / fed->vertexStride : 0;
     draws_ = {unindexed(count, fed->instanceCount, 0, fed->firstInstance)};
   } else {
     return fail("the vertices of a {} cannot be read; choose another draw", call.name());
@@ -272,7 +272,7 @@ Result<void> VertexFetch::find_attributes(WorkState& work) {
   }
   for (const auto& [location, slot] : slots) {
     problems_.push_back(std::format("{} is read by the shader, but the vertex layout {}",
-                                    label_of({.location = location, .name = slot.name}),
+                                    attribute_label({.location = location, .name = slot.name}),
                                     given != nullptr ? "lacks it" : "is dynamic and was not set"));
   }
   std::ranges::stable_sort(attributes_, {}, &VertexAttribute::location);
@@ -284,12 +284,14 @@ Result<std::optional<uint64_t>> VertexFetch::highest_vertex(const Subdraw& draw)
   std::optional<uint64_t> highest;
   if (!is_indexed()) return draw.count > 0 ? std::optional(uint64_t{draw.first} + draw.count - 1) : highest;
   const uint64_t end = std::min(uint64_t{draw.first} + draw.count, indices_.size() / index_bytes_) * index_bytes_;
-  for (uint64_t at = uint64_t{draw.first} * index_bytes_; at < end; at += page_bytes) {
-    const Bytes bytes = TRY(read(index_buffer_, ByteRange{at, std::min(at + page_bytes, end)}.shifted(indices_.begin)));
+  for (uint64_t at = uint64_t{draw.first} * index_bytes_; at < end; at += vertex_page_bytes) {
+    const Bytes bytes =
+        TRY(read(index_buffer_, ByteRange{at, std::min(at + vertex_page_bytes, end)}.shifted(indices_.begin)));
     for (size_t place = 0; place < bytes.size(); place += index_bytes_) {
       uint32_t index = 0;
       std::memcpy(&index, &bytes[place], index_bytes_);
-      if (!is_restart(index)) highest = std::max<uint64_t>(highest.value_or(0), index + static_cast<uint32_t>(draw.base_vertex));
+      if (!is_restart(index))
+        highest = std::max<uint64_t>(highest.value_or(0), index + static_cast<uint32_t>(draw.base_vertex));
     }
   }
   return highest;
@@ -301,16 +303,20 @@ Result<std::vector<std::string>> VertexFetch::overruns(uint64_t draw) {
   const Subdraw& chosen = draws_[draw];
   TRY(replayer_->seek(before(event_)));
   if (const uint64_t end = uint64_t{chosen.first} + chosen.count; is_indexed() && end > indices_.size() / index_bytes_)
-    problems.push_back(std::format("it reads {} indices, but the index buffer holds {}", end, indices_.size() / index_bytes_));
+    problems.push_back(
+        std::format("it reads {} indices, but the index buffer holds {}", end, indices_.size() / index_bytes_));
   const std::optional<uint64_t> highest = TRY(highest_vertex(chosen));
   for (const VertexAttribute& attribute : attributes_) {
     if (!highest || attribute.type.empty() || !attribute.unknown.empty()) continue;
     const auto [stride, per_instance, divisor] = attribute.step;
-    const uint64_t last = per_instance ? uint64_t{chosen.base_instance} + (divisor != 0 ? (chosen.instances - 1) / divisor : 0) : *highest;
+    const uint64_t last = per_instance
+                              ? uint64_t{chosen.base_instance} + (divisor != 0 ? (chosen.instances - 1) / divisor : 0)
+                              : *highest;
     const uint64_t room = attribute.bound.size() - std::min(attribute.bound.size(), end_of(attribute));
     if (end_of(attribute) <= attribute.bound.size() && (stride == 0 || last <= room / stride)) continue;
-    std::string problem = std::format("{} lies beyond its vertex buffer: {} bytes at a stride of {} do not reach element {}",
-                                      label_of(attribute), attribute.bound.size(), stride, last);
+    std::string problem =
+        std::format("{} lies beyond its vertex buffer: {} bytes at a stride of {} do not reach element {}",
+                    attribute_label(attribute), attribute.bound.size(), stride, last);
     // Only where the buffer's size says so too, since a wrong count or index is as likely.
     const uint64_t implied = attribute.bound.size() / (last + 1);
     const auto fits = [&](const VertexAttribute& other) {

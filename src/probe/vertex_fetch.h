@@ -40,7 +40,7 @@ struct AttributeValue {
 struct FetchedVertex {
   enum class Status : uint8_t {
     fetched,
-    restart,           // the index only ends a strip or a fan
+    restart,            // the index only ends a strip or a fan
     index_out_of_range  // the index itself lies beyond the index buffer
   };
 
@@ -75,7 +75,9 @@ class VertexFetch {
   Result<void> read_indirect(VkBuffer buffer, uint64_t offset, uint32_t count, uint32_t stride);
   Result<void> find_indices(analysis::WorkState& work);
   Result<void> find_attributes(analysis::WorkState& work);
-  [[nodiscard]] bool is_restart(uint32_t index) const { return restarts_ && index == UINT32_MAX >> (32 - 8 * index_bytes_); }
+  [[nodiscard]] bool is_restart(uint32_t index) const {
+    return restarts_ && index == UINT32_MAX >> (32 - 8 * index_bytes_);
+  }
   // Nothing if the draw has no vertex.
   Result<std::optional<uint64_t>> highest_vertex(const Subdraw& draw);
   Result<Bytes> read(vulkan::ObjectId buffer, ByteRange range);

@@ -29,8 +29,8 @@ Result<std::vector<std::pair<EventId, How>>> possible_writers(replay::Replayer& 
 }
 
 // The answer is nothing for a command whose range is not known here, and holds nothing if it misses the byte.
-Result<std::optional<std::optional<Write>>> transfer_to(const capture::Capture& capture, EventId event,
-                                                        const Site& site) {
+Result<std::optional<std::optional<Write>>> transferred_to(const capture::Capture& capture, EventId event,
+                                                           const Site& site) {
   Arena arena;
   const Bytes payload = TRY(capture.payload(event));
   if (record::type_of(payload) != record::Type::call) return std::nullopt;
@@ -74,7 +74,7 @@ Result<std::optional<Write>> last_buffer_writer(replay::Replayer& replayer, cons
   const std::vector<std::pair<EventId, How>> candidates = TRY(possible_writers(replayer, site.buffer, last));
   int searches = 0;
   for (const auto& [event, how] : std::views::reverse(candidates)) {
-    if (auto known = TRY(transfer_to(replayer.capture(), event, site))) {
+    if (auto known = TRY(transferred_to(replayer.capture(), event, site))) {
       if (*known) return *known;
       continue;
     }

@@ -18,19 +18,19 @@ bool selects(const schema::Structure& type, const schema::Member& member) {
          (name == "offset" && std::string_view(type.name).contains("PushConstants"));
 }
 
-enum class Part : uint8_t { value, selector, sets, nested };
+enum class StatePart : uint8_t { value, selector, sets, nested };
 
-Part part_of(const schema::Structure& type, const schema::Member& member) {
+StatePart part_of(const schema::Structure& type, const schema::Member& member) {
   const std::string_view name = member.name;
-  if (selects(type, member)) return Part::selector;
-  if (name == "pDescriptorSets") return Part::sets;
+  if (selects(type, member)) return StatePart::selector;
+  if (name == "pDescriptorSets") return StatePart::sets;
   const bool holds_selectors =
       member.kind == schema::Kind::structure && (name.ends_with("Info") || name == "pDescriptorWrites");
-  return member.pointer && holds_selectors ? Part::nested : Part::value;
+  return member.pointer && holds_selectors ? StatePart::nested : StatePart::value;
 }
 
-const std::vector<Part>& parts_of(const schema::Structure& type) {
-  static std::unordered_map<const schema::Structure*, std::vector<Part>> known;
+const std::vector<StatePart>& parts_of(const schema::Structure& type) {
+  static std::unordered_map<const schema::Structure*, std::vector<StatePart>> known;
   const auto [entry, added] = known.try_emplace(&type);
   for (size_t index = 0; added && index < type.members.size(); ++index) {
     entry->second.push_back(part_of(type, type.members[index]));
@@ -40,18 +40,18 @@ const std::vector<Part>& parts_of(const schema::Structure& type) {
 
 // Two commands with the same place set exactly the same parts of the state. Telling too many apart costs only time.
 void append_place(const schema::Structure& type, const char* data, std::string& place) {
-  const std::vector<Part>& parts = parts_of(type);
+  const std::vector<StatePart>& parts = parts_of(type);
   for (size_t index = 0; index < parts.size(); ++index) {
     const schema::Member& member = type.members[index];
     const char* first = member.pointer ? load<const char*>(data + member.offset) : data + member.offset;
     if (member.pointer) place += first != nullptr ? '1' : '0';
-    if (first == nullptr || parts[index] == Part::value) continue;
+    if (first == nullptr || parts[index] == StatePart::value) continue;
     for (uint64_t element = 0; element < member.count_in(data); ++element) {
       const char* at = first + element * member.size;
-      if (parts[index] == Part::selector) place.append(at, member.size);
+      if (parts[index] == StatePart::selector) place.append(at, member.size);
       // A null set leaves the one before it bound.
-      if (parts[index] == Part::sets) place += load<uint64_t>(at) != 0 ? '1' : '0';
-      if (parts[index] == Part::nested) append_place(schema::structures[member.detail], at, place);
+      if (parts[index] == StatePart::sets) place += load<uint64_t>(at) != 0 ? '1' : '0';
+      if (parts[index] == StatePart::nested) append_place(schema::structures[member.detail], at, place);
     }
   }
 }

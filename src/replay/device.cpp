@@ -191,6 +191,7 @@ Result<void> Device::create_device(VkDeviceCreateInfo info) {
   if (family == families.end())
     return fail("{} has no queue that runs shaders; choose another device with --gpu", name());
   gpu_.family = family - families.begin();
+  timestamp_bits_ = family->timestampValidBits;
 
   const float priority = 1;
   const VkDeviceQueueCreateInfo queue{

@@ -9,7 +9,8 @@
 namespace gpuwhy::replay {
 
 struct DeviceChoice {
-  using Listener = std::function<void(VkDebugUtilsMessageSeverityFlagBitsEXT, VkDebugUtilsMessageTypeFlagsEXT, const VkDebugUtilsMessengerCallbackDataEXT&)>;
+  using Listener = std::function<void(VkDebugUtilsMessageSeverityFlagBitsEXT, VkDebugUtilsMessageTypeFlagsEXT,
+                                      const VkDebugUtilsMessengerCallbackDataEXT&)>;
 
   std::optional<std::string> name;  // or any part of it, in any letter case
   bool validate = false;
@@ -46,6 +47,14 @@ class Device {
   // None while validating, as they would hide the program's use of a feature that it did not enable.
   [[nodiscard]] const ProbeFeatures& probe_features() const { return probe_features_; }
   [[nodiscard]] uint32_t subgroup_size() const;
+  [[nodiscard]] const VkPhysicalDeviceProperties& properties() const { return properties_; }
+  [[nodiscard]] uint32_t timestamp_bits() const { return timestamp_bits_; }
+  // For extensions that programs are not shown, and so are not in the tables of functions.
+  [[nodiscard]] VkPhysicalDevice physical() const { return physical_; }
+  template <class Function>
+  Function function(const char* name) const {
+    return reinterpret_cast<Function>(get_function_(instance_, name));
+  }
   [[nodiscard]] VkFormatFeatureFlags format_features(VkFormat format, VkImageTiling tiling) const;
   [[nodiscard]] bool can_create(const VkImageCreateInfo& info) const;
   [[nodiscard]] std::vector<ValidationMessage> validation_messages();
@@ -72,6 +81,7 @@ class Device {
   vulkan::Gpu gpu_;
   AddressRoute address_route_ = AddressRoute::none;
   bool places_structures_ = false;
+  uint32_t timestamp_bits_ = 0;
   ProbeFeatures probe_features_;
   DeviceChoice::Listener listener_;
   std::mutex messages_mutex_;

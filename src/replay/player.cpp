@@ -105,6 +105,12 @@ Result<void> Player::resume_within(std::optional<VkRect2D> area) {
   return resume();
 }
 
+Result<void> Player::restate() {
+  if (std::exchange(is_paused_, false)) return resume();
+  for (const ByteView command : state_.bound.commands()) TRY(repeat(command));
+  return {};
+}
+
 Result<void> Player::invoke(CallRef live) {
   if (!live.available_in(*batch_.gpu().vk))
     return fail("the device lacks {}; use one like {}", live.name(), setup_.header.device);

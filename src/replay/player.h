@@ -45,6 +45,8 @@ class Player : private vulkan::WriteListener {
   void pause();
   // Opens it again at once. With `area`, the pass touches no more than that.
   Result<void> resume_within(std::optional<VkRect2D> area);
+  // Undoes what another has bound or set in the command buffer. If paused, opens it again.
+  Result<void> restate();
   // Once paused. None of the state lasts into another batch of the program.
   void enter_batch(std::optional<int64_t> batch);
   [[nodiscard]] std::optional<int64_t> batch() const { return state_.batch; }

@@ -87,6 +87,14 @@ ProbeFeatures add_probe_features(const InstanceFunctions& vk, VkPhysicalDevice p
   features.vertex_stores = core(&VkPhysicalDeviceFeatures::vertexPipelineStoresAndAtomics);
   features.exact_counts = core(&VkPhysicalDeviceFeatures::occlusionQueryPrecise);
   features.wireframe = core(&VkPhysicalDeviceFeatures::fillModeNonSolid);
+  features.statistics = core(&VkPhysicalDeviceFeatures::pipelineStatisticsQuery);
+  features.hardware_counters = add.extension(VK_KHR_PERFORMANCE_QUERY_EXTENSION_NAME) &&
+                               add.feature(VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_PERFORMANCE_QUERY_FEATURES_KHR,
+                                           &VkPhysicalDevicePerformanceQueryFeaturesKHR::performanceCounterQueryPools);
+  features.shader_statistics =
+      add.extension(VK_KHR_PIPELINE_EXECUTABLE_PROPERTIES_EXTENSION_NAME) &&
+      add.feature(VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_PIPELINE_EXECUTABLE_PROPERTIES_FEATURES_KHR,
+                  &VkPhysicalDevicePipelineExecutablePropertiesFeaturesKHR::pipelineExecutableInfo);
 
   auto* of_1_1 = add.listed<VkPhysicalDeviceVulkan11Features>(VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_1_1_FEATURES);
   auto* of_1_2 = add.listed<VkPhysicalDeviceVulkan12Features>(VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_1_2_FEATURES);

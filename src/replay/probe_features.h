@@ -17,6 +17,9 @@ struct ProbeFeatures {
   bool exact_counts = false;
   bool wireframe = false;
   bool quads = false;              // fragment shaders may read the other lanes of their quad
+  bool statistics = false;         // of pipelines, by query
+  bool hardware_counters = false;  // VK_KHR_performance_query
+  bool shader_statistics = false;  // VK_KHR_pipeline_executable_properties
   uint32_t feedback_stride = 0;    // the most bytes of a vertex that transform feedback takes; 0 if there is none
   uint32_t varying_locations = 0;  // between a vertex and a fragment shader
 };

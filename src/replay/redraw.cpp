@@ -61,4 +61,13 @@ Result<void> Replayer::try_out(EventId event, const std::function<Result<void>()
   return play_to(event);
 }
 
+Result<void> Replayer::detour(EventId first, EventId last, const CommandHook& hook) {
+  TRY(seek(EventId{std::to_underlying(first) - 1}));
+  seeker_->spoil(std::to_underlying(first) - 1, std::to_underlying(last));
+  const CommandHook usual = std::exchange(command_hook_, hook);
+  Result<void> played = play_to(last);
+  command_hook_ = usual;
+  return played;
+}
+
 }  // namespace gpuwhy::replay

@@ -57,6 +57,11 @@ class Replayer {
   Result<void> redraw(const Redraw& redraw);
   // Plays one event after `prepare` has changed something that the event may write. The next seek undoes both.
   Result<void> try_out(capture::EventId event, const std::function<Result<void>()>& prepare);
+  // Plays these events in one go, with each command through the hook. The next seek undoes whatever that did.
+  Result<void> detour(capture::EventId first, capture::EventId last, const CommandHook& hook);
+  // For a hook: brings back the program's pass and bound state, after a pause or after commands of the hook's own.
+  Result<void> restate() { return player_->restate(); }
+  void report_progress(std::string_view line) { progress_(line); }
   Result<const Survey*> survey();
   void set_policy(const CheckpointPolicy& policy);
   [[nodiscard]] uint64_t checkpoint_bytes() const;

@@ -22,7 +22,9 @@ gpuwhy_library(spirv
     prints.cpp
     reflect.cpp
     shader.cpp
+    slices.cpp
     sources.cpp
+    statements.cpp
     types.cpp
     variables.cpp
   USES gpuwhy_base SPIRV-Headers::SPIRV-Headers ${spirv_tools} nlohmann_json::nlohmann_json
@@ -30,7 +32,7 @@ gpuwhy_library(spirv
     module_test.cpp
     reflect_fuzz.cpp
     shader_test.cpp)
-set_source_files_properties(blocks.cpp shader_test.cpp PROPERTIES COMPILE_OPTIONS -O1)
+set_source_files_properties(blocks.cpp PROPERTIES COMPILE_OPTIONS -O1)
 target_compile_definitions(gpuwhy_spirv PRIVATE SPV_ENABLE_UTILITY_CODE)
 
 if(GPUWHY_TESTS)

@@ -5,8 +5,6 @@
 namespace gpuwhy::spirv {
 namespace {
 
-constexpr size_t header_words = 5;
-
 struct Shape {
   bool has_result = false;
   bool has_type = false;

@@ -13,6 +13,8 @@ namespace gpuwhy::spirv {
 
 using Id = uint32_t;
 
+constexpr size_t header_words = 5;
+
 // Operands past the end read as 0, which is never an id, and an unknown id gives OpNop. So code that follows a damaged
 // module finds nothing, and needs no check at each step.
 struct Instruction {

@@ -7,8 +7,6 @@
 namespace gpuwhy::spirv {
 namespace {
 
-constexpr size_t header_words = 5;
-
 spvtools::MessageConsumer first_line_into(std::string& cause, bool with_place) {
   return [&cause, with_place](spv_message_level_t, const char*, const spv_position_t& at, const char* message) {
     const std::string_view lines = message;

@@ -76,7 +76,8 @@ std::string with_c_format(const Piece& piece, std::string_view conversion, auto 
 std::string shown(const Piece& piece, const PrintArgument& argument, uint64_t bits, Json& value) {
   const char asked = piece.conversion;
   const int64_t whole = argument.is_wide ? static_cast<int64_t>(bits) : static_cast<int32_t>(bits);
-  const double real = argument.is_wide ? std::bit_cast<double>(bits) : std::bit_cast<float>(static_cast<uint32_t>(bits));
+  const double real =
+      argument.is_wide ? std::bit_cast<double>(bits) : std::bit_cast<float>(static_cast<uint32_t>(bits));
   switch (argument.kind) {
     case Kind::boolean: value = bits != 0; break;
     case Kind::sint: value = whole; break;
@@ -87,7 +88,8 @@ std::string shown(const Piece& piece, const PrintArgument& argument, uint64_t bi
   if (asked != 0 && for_bits.contains(asked))
     return with_c_format(piece, std::string("ll") + asked, static_cast<unsigned long long>(bits));
   if (asked == 'p' || argument.kind == Kind::address) return std::format("{:#x}", bits);
-  if (argument.kind == Kind::real) return with_c_format(piece, std::string(1, for_reals.contains(asked) ? asked : 'g'), real);
+  if (argument.kind == Kind::real)
+    return with_c_format(piece, std::string(1, for_reals.contains(asked) ? asked : 'g'), real);
   Piece plain = piece;
   if (for_reals.contains(asked)) plain.precision = -1;
   return argument.kind == Kind::sint ? with_c_format(plain, "lld", static_cast<long long>(whole))

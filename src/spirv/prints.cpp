@@ -18,7 +18,6 @@ using Words = std::vector<uint32_t>;
 constexpr std::string_view printf_set = "NonSemantic.DebugPrintf";
 constexpr std::string_view debug_set = "NonSemantic.Shader.DebugInfo.";  // then its version
 constexpr uint32_t debug_line = 103;
-constexpr size_t header_words = 5;
 constexpr uint32_t longest_vector = 4;
 
 constexpr uint32_t word(auto value) {
@@ -54,11 +53,27 @@ PrintArgument argument_of(const Binary& binary, Id value) {
 }
 
 bool precedes_types(Op op) {
-  constexpr std::array early{Op::OpCapability, Op::OpExtension, Op::OpExtInstImport, Op::OpMemoryModel, Op::OpEntryPoint,
-                             Op::OpExecutionMode, Op::OpExecutionModeId, Op::OpString, Op::OpSourceExtension,
-                             Op::OpSource, Op::OpSourceContinued, Op::OpName, Op::OpMemberName, Op::OpModuleProcessed,
-                             Op::OpDecorate, Op::OpMemberDecorate, Op::OpDecorationGroup, Op::OpGroupDecorate,
-                             Op::OpGroupMemberDecorate, Op::OpDecorateId, Op::OpDecorateString,
+  constexpr std::array early{Op::OpCapability,
+                             Op::OpExtension,
+                             Op::OpExtInstImport,
+                             Op::OpMemoryModel,
+                             Op::OpEntryPoint,
+                             Op::OpExecutionMode,
+                             Op::OpExecutionModeId,
+                             Op::OpString,
+                             Op::OpSourceExtension,
+                             Op::OpSource,
+                             Op::OpSourceContinued,
+                             Op::OpName,
+                             Op::OpMemberName,
+                             Op::OpModuleProcessed,
+                             Op::OpDecorate,
+                             Op::OpMemberDecorate,
+                             Op::OpDecorationGroup,
+                             Op::OpGroupDecorate,
+                             Op::OpGroupMemberDecorate,
+                             Op::OpDecorateId,
+                             Op::OpDecorateString,
                              Op::OpMemberDecorateString};
   return std::ranges::contains(early, op);
 }
@@ -287,7 +302,8 @@ class Rewriter {
       append(annotations_, Op::OpMemberDecorate, std::array{block_, 0U, word(spv::Decoration::Offset), 0U});
     }
     constexpr StorageClass storage = StorageClass::PhysicalStorageBuffer;
-    const Id halves = op(Op::OpCompositeConstruct, vector(2), {constant(word(address_)), constant(word(address_ >> 32))});
+    const Id halves =
+        op(Op::OpCompositeConstruct, vector(2), {constant(word(address_)), constant(word(address_ >> 32))});
     const Id buffer = op(Op::OpBitcast, pointer(storage, block_), {halves});
     return op(Op::OpAccessChain, pointer(storage, uint_), {buffer, constant(0), index});
   }
@@ -347,7 +363,8 @@ class Rewriter {
     const Id value = op(Op::OpFunctionParameter, uint_, {});
     statement(Op::OpLabel, {bound_++});
     when(op(Op::OpINotEqual, bool_type(), {start, constant(0)}), [&] {
-      statement(Op::OpStore, {word_at(op(Op::OpIAdd, uint_, {start, place})), value, word(spv::MemoryAccessMask::Aligned), 4});
+      statement(Op::OpStore,
+                {word_at(op(Op::OpIAdd, uint_, {start, place})), value, word(spv::MemoryAccessMask::Aligned), 4});
     });
     statement(Op::OpReturn, {});
     statement(Op::OpFunctionEnd, {});

@@ -1,5 +1,10 @@
 #include "spirv/sources.h"
 
+#include <ranges>
+#include <set>
+
+#include "base/text.h"
+
 #include <spirv/unified1/NonSemanticShaderDebugInfo100.h>
 
 #include <algorithm>
@@ -81,6 +86,25 @@ std::vector<Source> embedded_sources(const Binary& binary) {
     }
   }
   return sources;
+}
+
+std::map<uint32_t, std::string> numbered_lines(std::string_view text) {
+  std::map<uint32_t, std::string> lines;
+  std::set<uint32_t> ambiguous;
+  uint32_t number = 1;
+  for (const auto piece : std::views::split(text, '\n')) {
+    std::string_view line(piece);
+    if (line.ends_with('\r')) line.remove_suffix(1);
+    if (constexpr std::string_view directive = "#line "; trimmed(line).starts_with(directive)) {
+      const std::string_view rest = trimmed(trimmed(line).substr(directive.size()));
+      number = parse_number<uint32_t>(rest.substr(0, rest.find(' '))).value_or(number + 1);
+      continue;
+    }
+    if (!lines.emplace(number, line).second) ambiguous.insert(number);
+    ++number;
+  }
+  for (const uint32_t twice : ambiguous) lines.erase(twice);
+  return lines;
 }
 
 }  // namespace gpuwhy::spirv

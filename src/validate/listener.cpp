@@ -49,11 +49,12 @@ void Listener::leave() {
 // Objects are created, and sets filled, when a command first names them. Pools and fences are replay's own.
 bool Listener::is_about_program(std::string_view function) const {
   if (function == call_ || function == "vkUpdateDescriptorSets") return true;
-  return function.starts_with("vkCreate") && function != "vkCreateDescriptorPool" && function != "vkCreateCommandPool" &&
-         function != "vkCreateFence";
+  return function.starts_with("vkCreate") && function != "vkCreateDescriptorPool" &&
+         function != "vkCreateCommandPool" && function != "vkCreateFence";
 }
 
-void Listener::hear(VkDebugUtilsMessageSeverityFlagBitsEXT severity, VkDebugUtilsMessageTypeFlagsEXT types, const VkDebugUtilsMessengerCallbackDataEXT& data) {
+void Listener::hear(VkDebugUtilsMessageSeverityFlagBitsEXT severity, VkDebugUtilsMessageTypeFlagsEXT types,
+                    const VkDebugUtilsMessengerCallbackDataEXT& data) {
   // The core checks give some advice on speed too.
   if (types == VK_DEBUG_UTILS_MESSAGE_TYPE_PERFORMANCE_BIT_EXT && !job_.checks.best_practices) return;
   const bool is_error = severity == VK_DEBUG_UTILS_MESSAGE_SEVERITY_ERROR_BIT_EXT;

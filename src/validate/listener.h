@@ -30,7 +30,8 @@ class Listener {
   static Result<std::vector<Message>> read(const File& log);
 
  private:
-  void hear(VkDebugUtilsMessageSeverityFlagBitsEXT severity, VkDebugUtilsMessageTypeFlagsEXT types, const VkDebugUtilsMessengerCallbackDataEXT& data);
+  void hear(VkDebugUtilsMessageSeverityFlagBitsEXT severity, VkDebugUtilsMessageTypeFlagsEXT types,
+            const VkDebugUtilsMessengerCallbackDataEXT& data);
   [[nodiscard]] bool is_about_program(std::string_view function) const;
 
   const Job& job_;

@@ -19,7 +19,8 @@ Result<Ordering> Ordering::of(const capture::Capture& capture) {
   Ordering ordering;
   Arena arena;
   for (const capture::Object& semaphore : TRY(capture.objects("semaphore", std::nullopt, {})).items) {
-    const auto* creation = TRY(analysis::call_in(TRY(capture.payload(semaphore.id)), arena)).as<args::vkCreateSemaphore>();
+    const auto* creation =
+        TRY(analysis::call_in(TRY(capture.payload(semaphore.id)), arena)).as<args::vkCreateSemaphore>();
     if (creation == nullptr) continue;
     const auto* type = find_in_chain<VkSemaphoreTypeCreateInfo>(creation->pCreateInfo->pNext,
                                                                 VK_STRUCTURE_TYPE_SEMAPHORE_TYPE_CREATE_INFO);
@@ -36,7 +37,8 @@ Result<Ordering> Ordering::of(const capture::Capture& capture) {
   const Json waits = TRY(capture.meta("host_waits"));
   ordering.knows_host_waits_ = waits.is_array();
   for (const Json& wait : waits)
-    ordering.host_waits_.emplace_back(wait.at(0).get<EventId>(), Wait{wait.at(1).get<ObjectId>(), wait.at(2).get<uint64_t>()});
+    ordering.host_waits_.emplace_back(wait.at(0).get<EventId>(),
+                                      Wait{wait.at(1).get<ObjectId>(), wait.at(2).get<uint64_t>()});
   return ordering;
 }
 
@@ -60,14 +62,16 @@ void Ordering::add(const Event& submit, const VkSubmitInfo& info) {
 
   Batch batch{submit.id};
   for (size_t index = 0; VkSemaphore semaphore : items(info.pWaitSemaphores, info.waitSemaphoreCount)) {
-    batch.waits.push_back({id_in(semaphore), at(items(values.pWaitSemaphoreValues, values.waitSemaphoreValueCount), index),
+    batch.waits.push_back({id_in(semaphore),
+                           at(items(values.pWaitSemaphoreValues, values.waitSemaphoreValueCount), index),
                            at(items(info.pWaitDstStageMask, info.waitSemaphoreCount), index)});
     ++index;
   }
   for (VkCommandBuffer commands : items(info.pCommandBuffers, info.commandBufferCount))
     batch.command_buffers.push_back(id_in(commands));
   for (size_t index = 0; VkSemaphore semaphore : items(info.pSignalSemaphores, info.signalSemaphoreCount))
-    signal(submit, id_in(semaphore), at(items(values.pSignalSemaphoreValues, values.signalSemaphoreValueCount), index++));
+    signal(submit, id_in(semaphore),
+           at(items(values.pSignalSemaphoreValues, values.signalSemaphoreValueCount), index++));
   queues_[submit.queue.value_or(capture::ObjectId{})].push_back(std::move(batch));
 }
 
@@ -92,7 +96,8 @@ std::optional<EventId> Ordering::signalled(const Wait& wait, EventId at) const {
   const auto found = signals_.find(wait.object);
   // Acquiring an image signals once an earlier present of it is over.
   if (found == signals_.end())
-    return !timelines_.contains(wait.object) && first_present_ && *first_present_ <= at ? std::optional(at) : std::nullopt;
+    return !timelines_.contains(wait.object) && first_present_ && *first_present_ <= at ? std::optional(at)
+                                                                                        : std::nullopt;
   const bool is_timeline = timelines_.contains(wait.object);
   std::optional<EventId> last;
   for (const Signal& one : found->second) {

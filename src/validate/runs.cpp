@@ -51,7 +51,8 @@ class Recorder {
     transfer_ = TRY(Transfer::create(device_->gpu()));
     rays_ = std::make_unique<replay::Rays>(*setup_, *device_, *transfer_);
     for (const capture::StateMark& edge : TRY(job_.capture.command_buffer_edges())) {
-      if (edge.reason == capture::StateMark::Reason::primary) primaries_[edge.after] = replay::vulkan_id(edge.command_buffer);
+      if (edge.reason == capture::StateMark::Reason::primary)
+        primaries_[edge.after] = replay::vulkan_id(edge.command_buffer);
     }
     return job_.capture.each_record(capture::Role::initial, [&](ByteView payload) -> Result<void> {
       if (record::type_of(payload) != record::Type::call) return {};
@@ -133,7 +134,8 @@ class Recorder {
 void wait_at(const Gpu& gpu, VkCommandBuffer commands, VkPipelineStageFlags2 stages) {
   const VkMemoryBarrier all{VK_STRUCTURE_TYPE_MEMORY_BARRIER, nullptr, VK_ACCESS_MEMORY_WRITE_BIT,
                             VK_ACCESS_MEMORY_READ_BIT | VK_ACCESS_MEMORY_WRITE_BIT};
-  const VkPipelineStageFlags old_stages = stages <= UINT32_MAX ? stages : VkPipelineStageFlags2{VK_PIPELINE_STAGE_ALL_COMMANDS_BIT};
+  const VkPipelineStageFlags old_stages =
+      stages <= UINT32_MAX ? stages : VkPipelineStageFlags2{VK_PIPELINE_STAGE_ALL_COMMANDS_BIT};
   gpu.vk->vkCmdPipelineBarrier(commands, VK_PIPELINE_STAGE_ALL_COMMANDS_BIT, old_stages, 0, 1, &all, 0, nullptr, 0,
                                nullptr);
 }
@@ -149,7 +151,8 @@ Result<void> record_apart(const Job& job, File& log) {
     if (!pass || pass->type != "render" || pass->first_event == step.id) recorder.end();
     return {};
   };
-  return recorder.record_all(at_primary, [&](const Step&, const EncodedStep& command) { return recorder.record(command); });
+  return recorder.record_all(at_primary,
+                             [&](const Step&, const EncodedStep& command) { return recorder.record(command); });
 }
 
 Result<void> record_together(const Job& job, File& log) {

@@ -29,7 +29,9 @@ void set_up_layer(const Checks& checks) {
                             (name.starts_with("VK_LAYER_") && name != "VK_LAYER_PATH");
     if (is_setting) environment.unset(name);
   }
-  const auto set = [&](const std::string& name, bool on) { environment.set("VK_KHRONOS_VALIDATION_" + name, on ? "1" : "0"); };
+  const auto set = [&](const std::string& name, bool on) {
+    environment.set("VK_KHRONOS_VALIDATION_" + name, on ? "1" : "0");
+  };
   for (const char* name : {"VALIDATE_CORE", "STATELESS_PARAM", "OBJECT_LIFETIME"}) set(name, checks.core);
   for (const char* name : {"VALIDATE_SYNC", "SYNCVAL_SHADER_ACCESSES_HEURISTIC", "SYNCVAL_MESSAGE_EXTRA_PROPERTIES"})
     set(name, checks.sync);
@@ -64,7 +66,9 @@ Result<void> run_apart(const Job& job, const Checks& checks, std::string_view wh
         // The worker's handlers would report the child's crash as the worker's own.
         for (const int signal : {SIGSEGV, SIGBUS, SIGILL, SIGFPE, SIGABRT}) std::signal(signal, SIG_DFL);
         Job own = job;
-        own.progress = [&](std::string_view) { ::alarm(static_cast<unsigned>(std::clamp(job.hang_seconds, 1.0, 1e6))); };
+        own.progress = [&](std::string_view) {
+          ::alarm(static_cast<unsigned>(std::clamp(job.hang_seconds, 1.0, 1e6)));
+        };
         own.progress("");
         set_up_layer(checks);
         TRY(run(own, log));
@@ -79,7 +83,8 @@ Result<void> run_apart(const Job& job, const Checks& checks, std::string_view wh
   }
   if (ended) return {};
   if (ended.error().message.contains("SIGALRM"))
-    return fail("the replay made no progress for {} s; if the frame is that slow, allow a longer --hang-timeout", job.hang_seconds);
+    return fail("the replay made no progress for {} s; if the frame is that slow, allow a longer --hang-timeout",
+                job.hang_seconds);
   return std::unexpected(ended.error());
 }
 
@@ -96,17 +101,19 @@ Result<std::set<EventId>> invalid_work(const capture::Capture& capture, std::spa
 Result<void> run_executed(const Job& job, const Checks& checks, Report& report) {
   std::set<EventId> left_out;
   const auto attempt = [&] {
-    return run_apart(job, checks, "running the frame under validation",
-                     [&](const Job& own, File& log) { return execute(own, left_out, log); }, report.messages);
+    return run_apart(
+        job, checks, "running the frame under validation",
+        [&](const Job& own, File& log) { return execute(own, left_out, log); }, report.messages);
   };
   const Result<void> whole = attempt();
   if (whole) return {};
   left_out = TRY(invalid_work(job.capture, report.messages));
   if (left_out.empty()) return whole;
   TRY(attempt());
-  report.missing.push_back(std::format("the replay failed until the {} invalid draws and dispatches, from event {} on, were left "
-                                       "out, so those were checked only as they were recorded",
-                                       left_out.size(), std::to_underlying(*left_out.begin())));
+  report.missing.push_back(
+      std::format("the replay failed until the {} invalid draws and dispatches, from event {} on, were left "
+                  "out, so those were checked only as they were recorded",
+                  left_out.size(), std::to_underlying(*left_out.begin())));
   return {};
 }
 
@@ -198,7 +205,8 @@ Result<Report> run(const Job& job) {
     if (TRY(job.capture.meta("host_waits")).is_null())
       report.missing.emplace_back("races between submits, as the capture does not say where the program waited");
   }
-  const Result<void> on_gpu = checks.gpu ? run_executed(job, {.core = checks.core, .gpu = true}, report) : Result<void>{};
+  const Result<void> on_gpu =
+      checks.gpu ? run_executed(job, {.core = checks.core, .gpu = true}, report) : Result<void>{};
   if (checks.gpu) note("checking on the GPU", on_gpu);
   if (checks.core && (!checks.gpu || !on_gpu)) {
     const Result<void> submitted = run_executed(job, {.core = true}, report);

@@ -66,7 +66,8 @@ std::string without_replay_places(std::string_view text) {
     text.remove_prefix(std::min(text.find('\n'), text.size() - 1) + 1);
     const bool counts_commands = line.starts_with("Draw Index") || line.starts_with("Compute Dispatch Index") ||
                                  line.starts_with("Ray Trace Index");
-    if (!line.empty() && !counts_commands && !line.starts_with("Command buffer (") && !line.starts_with("Shader Module ("))
+    if (!line.empty() && !counts_commands && !line.starts_with("Command buffer (") &&
+        !line.starts_with("Shader Module ("))
       lines.push_back(line);
   }
   return joined(lines, "\n");
@@ -129,16 +130,20 @@ Result<Wording> wording_of(const capture::Capture& capture, const Message& messa
   const std::string_view url = cut_from(rule, " (https://");
   const std::string_view insight = cut_from(text, "Vulkan insight:");
 
-  Wording wording{.why = message.replayed ? without_replay_places(TRY(with_ids(capture, text))) : std::string(trimmed(text)),
-                  .line = shader_line_in(text)};
+  Wording wording{
+      .why = message.replayed ? without_replay_places(TRY(with_ids(capture, text))) : std::string(trimmed(text)),
+      .line = shader_line_in(text)};
   if (!url.empty()) wording.url = std::format("https://{}", url.substr(0, url.find(')')));
   if (is_hazard(message.rule)) {
     if (message.replayed) wording.earlier_event = event_after(properties, "prior_debug_region = ");
     // The layer takes a shader to touch all that is bound for it.
-    wording.is_certain = !text.contains("_SHADER_STORAGE_") && !text.contains("_SHADER_SAMPLED_") && !text.contains("_UNIFORM_READ");
-    wording.fix = "order the two with a barrier, a subpass dependency or a semaphore that names both stages and accesses";
+    wording.is_certain =
+        !text.contains("_SHADER_STORAGE_") && !text.contains("_SHADER_SAMPLED_") && !text.contains("_UNIFORM_READ");
+    wording.fix =
+        "order the two with a barrier, a subpass dependency or a semaphore that names both stages and accesses";
   } else {
-    wording.fix = rule.empty() ? "change the call as the message says" : std::format("keep to the specification: {}", rule);
+    wording.fix =
+        rule.empty() ? "change the call as the message says" : std::format("keep to the specification: {}", rule);
   }
   if (!insight.empty()) wording.fix += std::format("\n{}", insight);
   return wording;

@@ -7,6 +7,7 @@ add_library(disguise MODULE
   barriers.cpp
   commands.cpp
   copies.cpp
+  counters.cpp
   device.cpp
   driver.cpp
   identity.cpp
@@ -22,7 +23,7 @@ add_library(disguise MODULE
   waits.cpp)
 target_link_libraries(disguise PRIVATE Vulkan::Headers Threads::Threads ${CMAKE_DL_LIBS})
 target_link_options(disguise PRIVATE -Wl,-z,nodelete)
-set_source_files_properties(driver.cpp PROPERTIES COMPILE_DEFINITIONS LAVAPIPE="${GPUWHY_BUNDLE}/lib/libvulkan_lvp.so")
+target_compile_definitions(disguise PRIVATE LAVAPIPE="${GPUWHY_BUNDLE}/lib/libvulkan_lvp.so")
 file(GENERATE OUTPUT disguise_icd.json CONTENT [[{
   "file_format_version": "1.0.1",
   "ICD": {"library_path": "$<TARGET_FILE:disguise>", "api_version": "1.4.0"}

@@ -2,6 +2,7 @@
 #include "device.h"
 
 #include "addresses.h"
+#include "counters.h"
 #include "profile.h"
 #include "table.h"
 
@@ -22,6 +23,7 @@ VkResult vkCreateDevice(VkPhysicalDevice physical, const VkDeviceCreateInfo* inf
   VkDeviceCreateInfo real = *info;
   real.queueCreateInfoCount = 1;
   real.pQueueCreateInfos = &only;
+  const std::vector<const char*> extensions = without_counters(real);
   const VkResult result = create_without_capture_replay(physical, real, allocator, handle);
   if (result != VK_SUCCESS) return result;
 

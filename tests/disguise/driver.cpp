@@ -4,6 +4,7 @@
 #include <dlfcn.h>
 #include <vulkan/vk_icd.h>
 
+#include <algorithm>
 #include <cstdio>
 #include <mutex>
 #include <string>
@@ -73,14 +74,18 @@ std::unordered_map<std::string_view, PFN_vkVoidFunction> collect_hooks() {
       {"vk_icdGetPhysicalDeviceProcAddr", reinterpret_cast<PFN_vkVoidFunction>(vk_icdGetPhysicalDeviceProcAddr)}};
   std::unordered_map<std::string_view, PFN_vkVoidFunction> all;
   for (const Hooks& topic :
-       {own, address_hooks(), barrier_hooks(), command_hooks(), copy_hooks(), device_hooks(), identity_hooks(),
-        memory_hooks(), pass_hooks(), queue_hooks(), resource_hooks(), wait_hooks()})
+       {own, address_hooks(), barrier_hooks(), command_hooks(), copy_hooks(), counter_hooks(), device_hooks(),
+        identity_hooks(), memory_hooks(), pass_hooks(), queue_hooks(), resource_hooks(), wait_hooks()})
     for (const Hook& hook : topic) all.emplace(hook.name, hook.function);
   return all;
 }
 
 PFN_vkVoidFunction hooked(std::string_view name, PFN_vkVoidFunction real) {
-  if (real == nullptr) return nullptr;
+  if (real == nullptr) {
+    const Hooks added = added_functions();
+    const auto found = std::ranges::find(added, name, &Hook::name);
+    return found != added.end() ? found->function : nullptr;
+  }
   static const auto& hooks = *new auto(collect_hooks());  // Programs call Vulkan from their own static destructors.
   auto found = hooks.find(name);
   if (found == hooks.end() && (name.ends_with("KHR") || name.ends_with("EXT")))

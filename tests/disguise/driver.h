@@ -32,7 +32,8 @@
   X(vkGetPhysicalDeviceSurfaceSupportKHR) X(vkGetPrivateData) X(vkGetQueryPoolResults) X(vkGetSemaphoreCounterValue) \
   X(vkGetSwapchainImagesKHR) X(vkMapMemory) X(vkQueuePresentKHR) X(vkQueueSubmit) X(vkSetDebugUtilsObjectNameEXT) \
   X(vkSetPrivateData) X(vkSignalSemaphore) X(vkTransitionImageLayout) X(vkUnmapMemory) X(vkWaitForFences) \
-  X(vkWaitSemaphores)
+  X(vkWaitSemaphores) X(vkCmdBeginQuery) X(vkCreateComputePipelines) X(vkCreateGraphicsPipelines) \
+  X(vkCreateQueryPool) X(vkCreateShaderModule) X(vkEnumerateDeviceExtensionProperties)
 // clang-format on
 
 #define HOOK(name)                                                             \
@@ -67,6 +68,7 @@ Hooks address_hooks();
 Hooks barrier_hooks();
 Hooks command_hooks();
 Hooks copy_hooks();
+Hooks counter_hooks();
 Hooks device_hooks();
 Hooks identity_hooks();
 Hooks memory_hooks();
@@ -74,6 +76,8 @@ Hooks pass_hooks();
 Hooks queue_hooks();
 Hooks resource_hooks();
 Hooks wait_hooks();
+// Those that lavapipe lacks.
+Hooks added_functions();
 
 // Writes one line to standard error, and returns the error that a call gives when it is misused.
 VkResult complain(const char* what);

@@ -3,6 +3,7 @@
 #include <cstdio>
 
 #include "addresses.h"
+#include "counters.h"
 #include "profile.h"
 
 namespace disguise {
@@ -59,6 +60,7 @@ void vkGetPhysicalDeviceFeatures2(VkPhysicalDevice physical, VkPhysicalDeviceFea
   next.vkGetPhysicalDeviceFeatures2(physical, features);
   hide_sparse(features->features);
   offer_capture_replay(features->pNext);
+  offer_counters(features->pNext);
 }
 
 void vkGetPhysicalDeviceMemoryProperties(VkPhysicalDevice, VkPhysicalDeviceMemoryProperties* properties) {

@@ -8,14 +8,14 @@ namespace {
 
 constexpr VkImageLayout general = VK_IMAGE_LAYOUT_GENERAL;
 constexpr VkImageLayout undefined = VK_IMAGE_LAYOUT_UNDEFINED;
-constexpr VkImageUsageFlags copyable = VK_IMAGE_USAGE_TRANSFER_SRC_BIT | VK_IMAGE_USAGE_TRANSFER_DST_BIT;
+constexpr VkImageUsageFlags copyable_image = VK_IMAGE_USAGE_TRANSFER_SRC_BIT | VK_IMAGE_USAGE_TRANSFER_DST_BIT;
 constexpr uint32_t kept_word = 0x3e010203;  // also a depth within range
 constexpr VkRect2D right_half{{1, 0}, {1, 1}};
 
 struct Poison : Disguised {
   // Every subresource starts as `kept_word`, in the general layout.
   Image filled(ImageDesc desc) {
-    desc.usage |= copyable;
+    desc.usage |= copyable_image;
     const Image image = make_image(gpu, desc);
     std::ranges::fill(staging.as<uint32_t>(), kept_word);
     gpu.run([&](VkCommandBuffer cmd) {
@@ -194,9 +194,9 @@ TEST_P(Poison, DepthAndStencilAreLostSeparately) {
 }
 
 TEST_P(Poison, UnstoredSamplesAreLostButTheirResolveIsNot) {
-  const Image samples = make_image(
-      gpu,
-      {.extent = {2, 1, 1}, .usage = copyable | VK_IMAGE_USAGE_COLOR_ATTACHMENT_BIT, .samples = VK_SAMPLE_COUNT_4_BIT});
+  const Image samples = make_image(gpu, {.extent = {2, 1, 1},
+                                         .usage = copyable_image | VK_IMAGE_USAGE_COLOR_ATTACHMENT_BIT,
+                                         .samples = VK_SAMPLE_COUNT_4_BIT});
   const Image resolved = two_pixels();
   const Pass pass = make_pass(gpu, "",
                               {{.image = &samples, .store = no_store, .after = general},

@@ -35,6 +35,7 @@ struct Profile {
   uint8_t poison_byte;            // also the poisoned stencil value
   VkClearColorValue poison_color;
   float poison_depth;
+  bool has_counters = false;
 
   [[nodiscard]] uint32_t types_holding(Holds kind) const;
   [[nodiscard]] uint32_t types_with(VkMemoryPropertyFlags flags) const;

@@ -7,7 +7,7 @@
 namespace disguise_test {
 namespace {
 
-constexpr VkImageLayout general = VK_IMAGE_LAYOUT_GENERAL;
+constexpr VkImageLayout general_layout = VK_IMAGE_LAYOUT_GENERAL;
 constexpr uint64_t patience_ns = 60'000'000'000;
 
 struct Lane {
@@ -121,8 +121,8 @@ struct Queues : Disguised {
     const Image known{.handle = image};
     const auto change_owner = [&](VkCommandBuffer cmd) {
       const VkImageMemoryBarrier change{.sType = VK_STRUCTURE_TYPE_IMAGE_MEMORY_BARRIER,
-                                        .oldLayout = general,
-                                        .newLayout = general,
+                                        .oldLayout = general_layout,
+                                        .newLayout = general_layout,
                                         .srcQueueFamilyIndex = transfer.family,
                                         .dstQueueFamilyIndex = graphics.family,
                                         .image = image,
@@ -136,11 +136,11 @@ struct Queues : Disguised {
     // The reader goes first: ownership follows the order of execution, not of submission.
     submit(graphics, handed, 0, [&](VkCommandBuffer cmd) {
       if (acquire) change_owner(cmd);
-      vkCmdCopyImageToBuffer(cmd, image, general, buffer, 1, &texel);
+      vkCmdCopyImageToBuffer(cmd, image, general_layout, buffer, 1, &texel);
     });
     submit(transfer, 0, handed, [&](VkCommandBuffer cmd) {
-      transition(cmd, known, VK_IMAGE_LAYOUT_UNDEFINED, general);
-      vkCmdCopyBufferToImage(cmd, buffer, image, general, 1, &texel);
+      transition(cmd, known, VK_IMAGE_LAYOUT_UNDEFINED, general_layout);
+      vkCmdCopyBufferToImage(cmd, buffer, image, general_layout, 1, &texel);
       barrier(cmd);
       fill(0)(cmd);
       if (release) change_owner(cmd);

@@ -1,4 +1,5 @@
 // The calls by which the host learns that work has finished, and so that it may touch what the work wrote.
+#include "counters.h"
 #include "device.h"
 #include "memory.h"
 #include "table.h"
@@ -21,7 +22,13 @@ constexpr PFN_vkGetFenceStatus vkGetFenceStatus = forward<&Functions::vkGetFence
 constexpr PFN_vkWaitSemaphores vkWaitSemaphores = forward<&Functions::vkWaitSemaphores>;
 constexpr PFN_vkGetSemaphoreCounterValue vkGetSemaphoreCounterValue = forward<&Functions::vkGetSemaphoreCounterValue>;
 constexpr PFN_vkGetEventStatus vkGetEventStatus = forward<&Functions::vkGetEventStatus>;
-constexpr PFN_vkGetQueryPoolResults vkGetQueryPoolResults = forward<&Functions::vkGetQueryPoolResults>;
+
+VkResult vkGetQueryPoolResults(VkDevice device, VkQueryPool pool, uint32_t first, uint32_t count, size_t size,
+                               void* data, VkDeviceSize stride, VkQueryResultFlags flags) {
+  if (const std::optional<VkResult> result = read_counters(device, pool, first, count, data, stride, flags))
+    return *result;
+  return forward<&Functions::vkGetQueryPoolResults>(device, pool, first, count, size, data, stride, flags);
+}
 
 VkResult vkQueueWaitIdle(VkQueue handle) {
   const Queue& queue = Queue::of(handle);

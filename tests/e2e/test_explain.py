@@ -18,7 +18,12 @@ def test_a_nan_three_passes_upstream(captured, variant, shader):
     capture = captured(f"spread_{variant}")
     # Of the nine texels that are blurred, only the last is a NaN.
     answer = capture.ask("explain", "47,15")
-    assert trail(answer) == [("Tonemap/Map", [47, 15]), ("Blur", [47, 15]), ("Light", [48, 16]), ("Normals/Dent", [15, 16])]
+    assert trail(answer) == [
+        ("Tonemap/Map", [47, 15]),
+        ("Blur", [47, 15]),
+        ("Light", [48, 16]),
+        ("Normals/Dent", [15, 16]),
+    ]
     expected = {"event": work(capture, "Dent"), "path": "Normals/Dent", "line": line(shader, "the division")}
     assert answer["origin"].items() >= (expected | {"kind": "not-finite", "certainty": "confirmed"}).items()
     assert all(step["matches_gpu"] for step in answer["steps"] if "stage" in step)
@@ -57,7 +62,12 @@ def test_a_nan_from_the_vertex_shader_in_a_target_of_8_bits(captured):
 
 def test_an_infinity_in_a_buffer(captured):
     capture = captured("threads")
-    expected = {"path": "Forces", "thread": [37, 0, 0], "offset": 37 * 8 + 4, "line": line("forces.comp", "the division")}
+    expected = {
+        "path": "Forces",
+        "thread": [37, 0, 0],
+        "offset": 37 * 8 + 4,
+        "line": line("forces.comp", "the division"),
+    }
     assert capture.ask("nan")["first"].items() >= (expected | {"kind": "inf"}).items()
     assert capture.ask("explain", "37,9")["origin"].items() >= expected.items()
     # Each particle's integer has the bits of a NaN.
@@ -72,7 +82,12 @@ def test_a_plain_value_is_followed_through_a_buffer(captured):
 
 def test_inputs_are_ranked_by_their_effect(captured):
     answer = captured("spread_sound").ask("explain", "35,30")
-    assert trail(answer) == [("Tonemap/Map", [35, 30]), ("Blur", [35, 30]), ("Light", [35, 30]), ("Normals/Rock", [28, 30])]
+    assert trail(answer) == [
+        ("Tonemap/Map", [35, 30]),
+        ("Blur", [35, 30]),
+        ("Light", [35, 30]),
+        ("Normals/Rock", [28, 30]),
+    ]
     assert answer["origin"].items() >= {"line": line("normals.frag", "the output"), "certainty": "heuristic"}.items()
     inputs = {one["name"]: one for one in next(step for step in answer["steps"] if step["path"])["inputs"]}
     # Blurred is 0.3, 0, 0.4; haze gives 0.04; the tint is white.

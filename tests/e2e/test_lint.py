@@ -93,7 +93,9 @@ def test_second_frame_confirms_an_unread_result(tmp_path):
 
 def test_work_that_feeds_only_unread_work_is_unread_too(tmp_path):
     findings = {one["path"]: one for one in capture_waste(tmp_path, "chain").ask("lint")["findings"]}
-    assert {path: one["rule"] for path, one in findings.items()} == dict.fromkeys(["Feeder", "Planted"], "unread-result")
+    assert {path: one["rule"] for path, one in findings.items()} == dict.fromkeys(
+        ["Feeder", "Planted"], "unread-result"
+    )
     assert "`Planted`" in findings["Feeder"]["why"]
 
 
@@ -103,7 +105,9 @@ def test_redundant_binds_are_named_one_by_one(rebinds):
     assert sets["events"] == rebinds.ids("vkCmdBindDescriptorSets")[1:]
 
 
-@pytest.mark.parametrize(("name", "source", "text"), [("blur", "blur.frag", "texture("), ("inverse", "invert.frag", "inverse(")])
+@pytest.mark.parametrize(
+    ("name", "source", "text"), [("blur", "blur.frag", "texture("), ("inverse", "invert.frag", "inverse(")]
+)
 def test_shader_findings_give_the_line(tmp_path, name, source, text):
     [finding] = capture_waste(tmp_path, name).ask("lint")["findings"]
     assert finding["file"] == f"shaders/{source}"
@@ -158,7 +162,9 @@ def test_choosing_rules_and_pages(rebinds):
 
 def test_text(rebinds):
     text = gpuwhy("lint", rebinds.path).stdout
-    assert text.startswith(f"info: redundant-bind (confirmed) at event {rebinds.ids('vkCmdBindPipeline')[1]} in Planted")
+    assert text.startswith(
+        f"info: redundant-bind (confirmed) at event {rebinds.ids('vkCmdBindPipeline')[1]} in Planted"
+    )
     assert text.endswith("2 findings: 0 errors, 0 warnings, 2 info\n")
 
 

@@ -9,11 +9,14 @@ def test_transformed_vertices(captured):
     answer = captured("meshes").ask("mesh", marker="Reversed")
     assert (answer["topology"], answer["total"], answer["primitives"]["culled"]) == ("triangles", 3, 1)
     assert [vertex["screen"] for vertex in answer["vertices"]] == [[16, 0, 0.5], [24, 0, 0.5], [16, 8, 0.5]]
-    assert answer["vertices"][1].items() >= {
-        "vertex_index": 1,
-        "position": [-0.25, -1, 0.5, 1],
-        "outputs": {"color": [0, 0, 1, 1]},
-    }.items()
+    assert (
+        answer["vertices"][1].items()
+        >= {
+            "vertex_index": 1,
+            "position": [-0.25, -1, 0.5, 1],
+            "outputs": {"color": [0, 0, 1, 1]},
+        }.items()
+    )
     assert captured("meshes").ask("mesh", marker="Reversed", offset=2, limit=5)["vertices"] == answer["vertices"][2:]
     assert "1 primitive: 1 culled" in gpuwhy("mesh", captured("meshes").path, "--marker", "Reversed").stdout
 
@@ -43,7 +46,12 @@ def test_the_draw_overlay_shows_even_what_is_culled(captured):
 
 def test_the_wireframe_overlay(captured):
     edges = painted(captured("spread_glsl").picture(marker="Rock", overlay="wireframe"), (255, 255, 0))
-    on_a_line = {(x, y) for x in range(23, 41) for y in range(23, 41) if {x, y} & {23, 24, 39, 40} or 62 <= x + y <= 64 or abs(x - y) <= 1}
+    on_a_line = {
+        (x, y)
+        for x in range(23, 41)
+        for y in range(23, 41)
+        if {x, y} & {23, 24, 39, 40} or 62 <= x + y <= 64 or abs(x - y) <= 1
+    }
     assert len(edges) > 60
     assert edges <= on_a_line
 

@@ -37,7 +37,9 @@ def test_threads_by_event_in_the_order_of_their_calls(capture):
         for n in range(rounds)
     ]
     assert (answer["dropped"], answer["findings"]) == (0, [])
-    assert said(capture.ask("printf", thread="53,0,0", event=first), "values") == [([53, 0, -1], "particle 53, round 0, age -1")]
+    assert said(capture.ask("printf", thread="53,0,0", event=first), "values") == [
+        ([53, 0, -1], "particle 53, round 0, age -1")
+    ]
 
 
 def test_vertices_then_pixels(capture):
@@ -49,7 +51,10 @@ def test_vertices_then_pixels(capture):
     assert [(one["stage"], one["pixel"], one["values"]) for one in messages[6:]] == [
         ("fragment", [x, y], [[0.25, 0.5, 0.75]]) for y in (20, 21) for x in (10, 11)
     ]
-    assert said(capture.ask("printf", vertex=5), "path") == [("Draw/Small", "corner 12, 22"), ("Draw/Large", "corner 64, 64")]
+    assert said(capture.ask("printf", vertex=5), "path") == [
+        ("Draw/Small", "corner 12, 22"),
+        ("Draw/Large", "corner 64, 64"),
+    ]
 
 
 def test_one_pixel(capture):

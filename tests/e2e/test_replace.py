@@ -36,7 +36,9 @@ def replaced(capture, shader, source, *flags):
     return Capture(output)
 
 
-@pytest.mark.parametrize(("name", "text", "flags"), [("new.frag", GLSL, []), ("new.hlsl", HLSL, ["--entry", "shade"])], ids=["glsl", "hlsl"])
+@pytest.mark.parametrize(
+    ("name", "text", "flags"), [("new.frag", GLSL, []), ("new.hlsl", HLSL, ["--entry", "shade"])], ids=["glsl", "hlsl"]
+)
 def test_source_keeps_its_lines_and_variables(capture, tmp_path, name, text, flags):
     copy = replaced(capture, "flat.frag", write(tmp_path, name, text), *flags)
     assert [copy.pixel(5, 5), copy.pixel(40, 5)] == [BLUE, GREEN]
@@ -79,7 +81,12 @@ def test_an_input_that_is_not_given_is_told(capture, tmp_path):
 @pytest.mark.parametrize(
     ("shader", "name", "text", "words"),
     [
-        ("flat.frag", "new.frag", GLSL.replace("= swapped", "= swaped"), "new.frag:6: 'swaped' : undeclared identifier"),
+        (
+            "flat.frag",
+            "new.frag",
+            GLSL.replace("= swapped", "= swaped"),
+            "new.frag:6: 'swaped' : undeclared identifier",
+        ),
         ("flat.frag", "new.hlsl", HLSL, "has no function main"),
         ("flat.frag", "new.spv", "not SPIR-V at all, whatever its name", "not valid SPIR-V"),
         ("flat.frag", "new.vert", GLSL, "is a vertex shader"),

@@ -50,7 +50,9 @@ def test_each_race_and_no_other(faulty):
 
 
 def test_without_the_hosts_waits_no_race_between_submits_is_claimed(faulty, tmp_path):
-    answer = validate(altered(faulty("races"), tmp_path, "DELETE FROM meta WHERE key = 'host_waits'"), "--checks", "sync")
+    answer = validate(
+        altered(faulty("races"), tmp_path, "DELETE FROM meta WHERE key = 'host_waits'"), "--checks", "sync"
+    )
     assert [one["path"] for one in answer["findings"]] == [f"{case}/Read" for case in IN_ONE_SUBMIT]
     assert "between submits" in answer["missing"][0]
 
@@ -100,7 +102,9 @@ def test_a_layer_that_the_user_enabled_is_heard_and_still_prints(tmp_path, monke
     assert BAD_SAMPLER in places(gpuwhy_json("validate", tmp_path / "a.gpuwhy", "--checks", "none", status=1))
 
 
-@pytest.mark.parametrize(("name", "count"), [("compute", 2), ("timeline", 3), ("dynamic", 1), ("reuse", 2), ("subpasses", 1)])
+@pytest.mark.parametrize(
+    ("name", "count"), [("compute", 2), ("timeline", 3), ("dynamic", 1), ("reuse", 2), ("subpasses", 1)]
+)
 def test_a_right_program_gives_nothing(captured, name, count):
     answer = validate(captured(name, count=count), status=0)
     assert (answer["findings"], answer["missing"]) == ([], [])

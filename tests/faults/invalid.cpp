@@ -24,15 +24,22 @@ void invalid() {
   bound.buffer.range = 16;
   const Set words = make_set(gpu, "Words", {storage(source), bound});
   const Set read_only = make_set(gpu, "Read-only", {sampled(texture, make_sampler(gpu, VK_FILTER_NEAREST))});
-  const Set empty = allocate_set(gpu, "Empty", {{0, VK_DESCRIPTOR_TYPE_COMBINED_IMAGE_SAMPLER, 1, VK_SHADER_STAGE_ALL}});
-  const Pipeline copy = make_compute_pipeline(gpu, "Copy", make_layout(gpu, {words.layout}), make_shader(gpu, "copy.comp", copy_comp));
-  const Pipeline flat = rect_pipeline(gpu, {.name = "Flat", .layout = make_layout(gpu, {empty.layout}), .rendering_format = target_format});
-  const Pipeline sample = rect_pipeline(gpu, {.name = "Sample", .layout = flat.layout, .fragment = make_shader(gpu, "sample.frag", sample_frag), .rendering_format = target_format});
+  const Set empty =
+      allocate_set(gpu, "Empty", {{0, VK_DESCRIPTOR_TYPE_COMBINED_IMAGE_SAMPLER, 1, VK_SHADER_STAGE_ALL}});
+  const Pipeline copy =
+      make_compute_pipeline(gpu, "Copy", make_layout(gpu, {words.layout}), make_shader(gpu, "copy.comp", copy_comp));
+  const Pipeline flat = rect_pipeline(
+      gpu, {.name = "Flat", .layout = make_layout(gpu, {empty.layout}), .rendering_format = target_format});
+  const Pipeline sample = rect_pipeline(gpu, {.name = "Sample",
+                                              .layout = flat.layout,
+                                              .fragment = make_shader(gpu, "sample.frag", sample_frag),
+                                              .rendering_format = target_format});
   gpu.run([&](VkCommandBuffer cmd) {
     for (const Image* image : {&target, &texture}) clear(cmd, *image, {}, VK_IMAGE_LAYOUT_GENERAL);
   });
 
-  const auto pass = [&](VkCommandBuffer cmd, const char* name, const Pipeline& pipeline, const Set& set, const Rect& rect) {
+  const auto pass = [&](VkCommandBuffer cmd, const char* name, const Pipeline& pipeline, const Set& set,
+                        const Rect& rect) {
     begin_rendering(cmd, target);
     gpu.marked(cmd, name, [&] {
       pipeline.bind(cmd, set);
@@ -68,7 +75,8 @@ void invalid() {
   pass(second, "No viewport", flat, empty, {});
   Gpu::end(second);
 
-  gpu.create(vkCreateSampler, vkDestroySampler, {.sType = VK_STRUCTURE_TYPE_SAMPLER_CREATE_INFO, .minLod = 2, .maxLod = 1});
+  gpu.create(vkCreateSampler, vkDestroySampler,
+             {.sType = VK_STRUCTURE_TYPE_SAMPLER_CREATE_INFO, .minLod = 2, .maxLod = 1});
   gpu.submit({first, second});
   gpu.wait();
 }

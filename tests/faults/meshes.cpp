@@ -19,7 +19,11 @@ void meshes() {
   // Larger than the buffer that is bound, so that the driver can read beyond that.
   const Buffer room = make_buffer(gpu, "Room", 4096, VK_BUFFER_USAGE_VERTEX_BUFFER_BIT, Memory::mapped);
   constexpr size_t vertices = 12;
-  VkBuffer mesh = gpu.named(gpu.create(vkCreateBuffer, vkDestroyBuffer, {.sType = VK_STRUCTURE_TYPE_BUFFER_CREATE_INFO, .size = vertices * 24, .usage = VK_BUFFER_USAGE_VERTEX_BUFFER_BIT}), "Mesh");
+  VkBuffer mesh = gpu.named(gpu.create(vkCreateBuffer, vkDestroyBuffer,
+                                       {.sType = VK_STRUCTURE_TYPE_BUFFER_CREATE_INFO,
+                                        .size = vertices * 24,
+                                        .usage = VK_BUFFER_USAGE_VERTEX_BUFFER_BIT}),
+                            "Mesh");
   check(vkBindBufferMemory(gpu.device, mesh, room.memory, 0));
   std::ranges::fill(room.as<float>(), 0);
   for (size_t i = 0; i < vertices; ++i) {
@@ -28,7 +32,8 @@ void meshes() {
   }
   const Buffer indices = make_buffer(gpu, "Indices", 16, VK_BUFFER_USAGE_INDEX_BUFFER_BIT, Memory::mapped);
   std::ranges::copy(std::array<uint16_t, 8>{9, 9, 2, 1, 0, 5, 4, 3}, indices.as<uint16_t>().begin());
-  const Buffer arguments = make_buffer(gpu, "Arguments", 16, VK_BUFFER_USAGE_INDIRECT_BUFFER_BIT | VK_BUFFER_USAGE_TRANSFER_DST_BIT, Memory::mapped);
+  const Buffer arguments = make_buffer(
+      gpu, "Arguments", 16, VK_BUFFER_USAGE_INDIRECT_BUFFER_BIT | VK_BUFFER_USAGE_TRANSFER_DST_BIT, Memory::mapped);
   arguments.as<VkDrawIndirectCommand>()[0] = {6, 2, 3, 0};
 
   VkShaderModule shader = make_shader(gpu, "mesh.vert", mesh_vert);

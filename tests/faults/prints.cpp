@@ -22,10 +22,15 @@ void prints() {
   const Image target = make_target(gpu, "Target");
   const Buffer particles = make_buffer(gpu, "Particles", 4096, VK_BUFFER_USAGE_STORAGE_BUFFER_BIT, Memory::mapped);
   std::ranges::fill(particles.as<uint32_t>(), 0);
-  const Set set = make_set(gpu, "Particles set", {{VK_DESCRIPTOR_TYPE_STORAGE_BUFFER_DYNAMIC, {particles.handle, 0, bytes}}});
-  const Pipeline simulate = make_compute_pipeline(gpu, "Simulate", make_layout(gpu, {set.layout}), make_shader(gpu, "particles.comp", particles_comp));
+  const Set set =
+      make_set(gpu, "Particles set", {{VK_DESCRIPTOR_TYPE_STORAGE_BUFFER_DYNAMIC, {particles.handle, 0, bytes}}});
+  const Pipeline simulate = make_compute_pipeline(gpu, "Simulate", make_layout(gpu, {set.layout}),
+                                                  make_shader(gpu, "particles.comp", particles_comp));
   const Pipeline silent = rect_pipeline(gpu, {.name = "Silent", .rendering_format = target_format});
-  const Pipeline loud = rect_pipeline(gpu, {.name = "Loud", .vertex = make_shader(gpu, "print.vert", print_vert), .fragment = make_shader(gpu, "print.frag", print_frag), .rendering_format = target_format});
+  const Pipeline loud = rect_pipeline(gpu, {.name = "Loud",
+                                            .vertex = make_shader(gpu, "print.vert", print_vert),
+                                            .fragment = make_shader(gpu, "print.frag", print_frag),
+                                            .rendering_format = target_format});
 
   gpu.run([&](VkCommandBuffer cmd) { clear(cmd, target, {}, VK_IMAGE_LAYOUT_GENERAL); });
   gpu.run([&](VkCommandBuffer cmd) {

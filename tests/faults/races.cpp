@@ -36,7 +36,8 @@ struct Case {
 
 class Races {
  public:
-  Races() { gpu_.run([&](VkCommandBuffer cmd) {
+  Races() {
+    gpu_.run([&](VkCommandBuffer cmd) {
       for (const std::string name : {"Passes", "Submitted passes"}) {
         for (const char* role : {" data", " result"}) {
           images_[name + role] = make_target(gpu_, name + role, VK_IMAGE_USAGE_SAMPLED_BIT);
@@ -59,7 +60,8 @@ class Races {
         if (!early) vkCmdSetEvent(cmd, event, compute);
       };
       submit_one({write, plain.read}, [&](VkCommandBuffer cmd) {
-        const VkMemoryBarrier memory{VK_STRUCTURE_TYPE_MEMORY_BARRIER, nullptr, VK_ACCESS_SHADER_WRITE_BIT, VK_ACCESS_SHADER_READ_BIT};
+        const VkMemoryBarrier memory{VK_STRUCTURE_TYPE_MEMORY_BARRIER, nullptr, VK_ACCESS_SHADER_WRITE_BIT,
+                                     VK_ACCESS_SHADER_READ_BIT};
         vkCmdWaitEvents(cmd, 1, &event, compute, compute, 1, &memory, 0, nullptr, 0, nullptr);
       });
     }
@@ -70,22 +72,26 @@ class Races {
     submit_two(passes("Submitted passes"), [] {});
 
     VkSemaphore binary = semaphore(nullptr);
-    for (const VkPipelineStageFlags stage : {compute, VkPipelineStageFlags{VK_PIPELINE_STAGE_COLOR_ATTACHMENT_OUTPUT_BIT}}) {
+    for (const VkPipelineStageFlags stage :
+         {compute, VkPipelineStageFlags{VK_PIPELINE_STAGE_COLOR_ATTACHMENT_OUTPUT_BIT}}) {
       submit_two(dispatches(stage == compute ? "Semaphore" : "Late semaphore"), [] {},
                  {.signalSemaphoreCount = 1, .pSignalSemaphores = &binary},
                  {.waitSemaphoreCount = 1, .pWaitSemaphores = &binary, .pWaitDstStageMask = &stage});
     }
 
-    const VkSemaphoreTypeCreateInfo type{VK_STRUCTURE_TYPE_SEMAPHORE_TYPE_CREATE_INFO, nullptr, VK_SEMAPHORE_TYPE_TIMELINE};
+    const VkSemaphoreTypeCreateInfo type{VK_STRUCTURE_TYPE_SEMAPHORE_TYPE_CREATE_INFO, nullptr,
+                                         VK_SEMAPHORE_TYPE_TIMELINE};
     VkSemaphore timeline = semaphore(&type);
     const uint64_t value = 7;
-    const VkTimelineSemaphoreSubmitInfo values{VK_STRUCTURE_TYPE_TIMELINE_SEMAPHORE_SUBMIT_INFO, nullptr, 0, nullptr, 1, &value};
+    const VkTimelineSemaphoreSubmitInfo values{
+        VK_STRUCTURE_TYPE_TIMELINE_SEMAPHORE_SUBMIT_INFO, nullptr, 0, nullptr, 1, &value};
     const VkSemaphoreWaitInfo wait{VK_STRUCTURE_TYPE_SEMAPHORE_WAIT_INFO, nullptr, 0, 1, &timeline, &value};
     submit_two(dispatches("Timeline"), [&] { check(vkWaitSemaphores(gpu_.device, &wait, UINT64_MAX)); },
                {.pNext = &values, .signalSemaphoreCount = 1, .pSignalSemaphores = &timeline});
 
     submit_two(dispatches("Fence"), [&] { gpu_.wait(); });
-    VkFence old = gpu_.create(vkCreateFence, vkDestroyFence, {VK_STRUCTURE_TYPE_FENCE_CREATE_INFO, nullptr, VK_FENCE_CREATE_SIGNALED_BIT});
+    VkFence old = gpu_.create(vkCreateFence, vkDestroyFence,
+                              {VK_STRUCTURE_TYPE_FENCE_CREATE_INFO, nullptr, VK_FENCE_CREATE_SIGNALED_BIT});
     submit_two(dispatches("Old fence"), [&] { check(vkWaitForFences(gpu_.device, 1, &old, VK_TRUE, UINT64_MAX)); });
     submit_two(dispatches("Idle"), [&] { check(vkQueueWaitIdle(gpu_.queue)); });
   }
@@ -98,7 +104,9 @@ class Races {
   }
 
   Record marked(const std::string& name, const char* role, const Record& record) {
-    return [=, this](VkCommandBuffer cmd) { gpu_.marked(cmd, name, [&] { gpu_.marked(cmd, role, [&] { record(cmd); }); }); };
+    return [=, this](VkCommandBuffer cmd) {
+      gpu_.marked(cmd, name, [&] { gpu_.marked(cmd, role, [&] { record(cmd); }); });
+    };
   }
 
   Case dispatches(const std::string& name) {
@@ -107,7 +115,9 @@ class Races {
     };
     const auto copy = [&](const Descriptor& from, const Descriptor& to) -> Record {
       const Set set = make_set(gpu_, name, {from, to});
-      if (!copy_.handle) copy_ = make_compute_pipeline(gpu_, "Copy", make_layout(gpu_, {set.layout}), make_shader(gpu_, "copy.comp", copy_comp));
+      if (!copy_.handle)
+        copy_ = make_compute_pipeline(gpu_, "Copy", make_layout(gpu_, {set.layout}),
+                                      make_shader(gpu_, "copy.comp", copy_comp));
       return [=, this](VkCommandBuffer cmd) {
         copy_.bind(cmd, set);
         push(cmd, copy_.layout, Copy{});
@@ -121,9 +131,13 @@ class Races {
   Case passes(const std::string& name) {
     const Image& data = images_.at(name + " data");
     const Image& result = images_.at(name + " result");
-    const Set set = make_set(gpu_, name, {sampled(data, make_sampler(gpu_, VK_FILTER_NEAREST), VK_IMAGE_LAYOUT_GENERAL)});
-    const Pipeline flat = rect_pipeline(gpu_, {.layout = make_layout(gpu_, {set.layout}), .rendering_format = target_format});
-    const Pipeline sample = rect_pipeline(gpu_, {.layout = flat.layout, .fragment = make_shader(gpu_, "sample.frag", sample_frag), .rendering_format = target_format});
+    const Set set =
+        make_set(gpu_, name, {sampled(data, make_sampler(gpu_, VK_FILTER_NEAREST), VK_IMAGE_LAYOUT_GENERAL)});
+    const Pipeline flat =
+        rect_pipeline(gpu_, {.layout = make_layout(gpu_, {set.layout}), .rendering_format = target_format});
+    const Pipeline sample = rect_pipeline(gpu_, {.layout = flat.layout,
+                                                 .fragment = make_shader(gpu_, "sample.frag", sample_frag),
+                                                 .rendering_format = target_format});
     const auto pass = [&](const Image& target, const Pipeline& pipeline) -> Record {
       return [=](VkCommandBuffer cmd) {
         begin_rendering(cmd, target);
@@ -146,7 +160,8 @@ class Races {
 
   void submit_one(const Case& one, const Record& between) { submit({one.write, between, one.read}); }
 
-  void submit_two(const Case& one, const std::function<void()>& between, const VkSubmitInfo& first = {}, const VkSubmitInfo& second = {}) {
+  void submit_two(const Case& one, const std::function<void()>& between, const VkSubmitInfo& first = {},
+                  const VkSubmitInfo& second = {}) {
     submit({one.write}, first);
     between();
     submit({one.read}, second);

@@ -16,7 +16,7 @@
 namespace features {
 namespace {
 
-constexpr VkImageLayout general = VK_IMAGE_LAYOUT_GENERAL;
+constexpr VkImageLayout general_layout = VK_IMAGE_LAYOUT_GENERAL;
 constexpr VkImageSubresourceLayers color_layer{VK_IMAGE_ASPECT_COLOR_BIT, 0, 0, 1};
 constexpr VkExtent3D extent{8, 8, 1};
 
@@ -29,7 +29,7 @@ Image make_host_image(Gpu& gpu, const std::string& name) {
                                                nullptr,
                                                image.handle,
                                                VK_IMAGE_LAYOUT_UNDEFINED,
-                                               general,
+                                               general_layout,
                                                image.whole()};
   check(PROC(vkTransitionImageLayout)(gpu.device, 1, &change));
   return image;
@@ -39,7 +39,7 @@ void upload(const Gpu& gpu, const Image& image, VkMemoryToImageCopy region, VkHo
   region.sType = VK_STRUCTURE_TYPE_MEMORY_TO_IMAGE_COPY;
   region.imageSubresource = color_layer;
   const VkCopyMemoryToImageInfo info{
-      VK_STRUCTURE_TYPE_COPY_MEMORY_TO_IMAGE_INFO, nullptr, flags, image.handle, general, 1, &region};
+      VK_STRUCTURE_TYPE_COPY_MEMORY_TO_IMAGE_INFO, nullptr, flags, image.handle, general_layout, 1, &region};
   check(PROC(vkCopyMemoryToImage)(gpu.device, &info));
 }
 
@@ -55,7 +55,7 @@ std::vector<uint32_t> download(const Gpu& gpu, const Image& image, VkHostImageCo
                                    .imageSubresource = color_layer,
                                    .imageExtent = extent};
   const VkCopyImageToMemoryInfo info{
-      VK_STRUCTURE_TYPE_COPY_IMAGE_TO_MEMORY_INFO, nullptr, flags, image.handle, general, 1, &region};
+      VK_STRUCTURE_TYPE_COPY_IMAGE_TO_MEMORY_INFO, nullptr, flags, image.handle, general_layout, 1, &region};
   check(PROC(vkCopyImageToMemory)(gpu.device, &info));
   return words;
 }
@@ -77,12 +77,13 @@ void host_image_copy(const Options& options) {
   const Image raw = make_host_image(gpu, "Raw");
   fill_on_host(gpu, lasting, {1, 2, 3});
   fill_on_host(gpu, changing, {99, 0, 9});
-  const std::array viewers = {view_texture(stage, lasting, general), view_texture(stage, changing, general),
-                              view_texture(stage, copy, general), view_texture(stage, raw, general)};
+  const std::array viewers = {view_texture(stage, lasting, general_layout),
+                              view_texture(stage, changing, general_layout), view_texture(stage, copy, general_layout),
+                              view_texture(stage, raw, general_layout)};
   const Pipeline flat = stage.pipeline("Flat", flat_frag);
 
   stage.play(options, [&](uint32_t f) {
-    clear(stage.cmd, source, {0, 50 + f, 0}, general);
+    clear(stage.cmd, source, {0, 50 + f, 0}, general_layout);
     stage.render([&] {
       viewers[0].step(stage, "Before", {1, 2, 3});
       viewers[1].step(stage, "Stale", {99 + f, 0, 9});
@@ -98,9 +99,9 @@ void host_image_copy(const Options& options) {
                                       nullptr,
                                       0,
                                       source.handle,
-                                      general,
+                                      general_layout,
                                       copy.handle,
-                                      general,
+                                      general_layout,
                                       1,
                                       &region};
     check(PROC(vkCopyImageToImage)(gpu.device, &info));

@@ -42,7 +42,7 @@ void set_all_state(const Gpu& gpu, VkCommandBuffer cmd) {
   PROC(vkCmdSetColorWriteMaskEXT)(cmd, 0, 1, &channels);
 }
 
-struct Source {
+struct StageSource {
   VkShaderStageFlagBits kind;
   std::span<const uint32_t> code;
 };
@@ -80,7 +80,7 @@ struct Compiler {
   }
 
   // Several are linked.
-  Shaders compile(const std::vector<Source>& sources, uint32_t blue = 0) {
+  Shaders compile(const std::vector<StageSource>& sources, uint32_t blue = 0) {
     const VkSpecializationMapEntry entry{0, 0, sizeof blue};
     const VkSpecializationInfo constants{1, &entry, sizeof blue, &blue};
     Shaders shaders;
@@ -118,8 +118,8 @@ void play(const Options& options, const char* program, bool from_binaries) {
   const Buffer tally = upload_buffer(gpu, "Tally", bytes_of(std::array{Rgba{}}), VK_BUFFER_USAGE_STORAGE_BUFFER_BIT);
   const Set set = make_set(gpu, "Tally set", {storage(tally)});
   Compiler compiler{gpu, {make_set_layout(gpu, {}), set.layout}, from_binaries};
-  const Source vertex{VK_SHADER_STAGE_VERTEX_BIT, rect_vert};
-  const Source fragment{VK_SHADER_STAGE_FRAGMENT_BIT, tinted_frag};
+  const StageSource vertex{VK_SHADER_STAGE_VERTEX_BIT, rect_vert};
+  const StageSource fragment{VK_SHADER_STAGE_FRAGMENT_BIT, tinted_frag};
   const Shaders counter = compiler.compile({{VK_SHADER_STAGE_COMPUTE_BIT, count_comp}});
   const Shaders linked = compiler.compile({vertex, fragment}, 1);
   const Shaders lone_vertex = compiler.compile({vertex});

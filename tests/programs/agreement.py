@@ -51,7 +51,10 @@ class Sampler:
             weights = [self.random.random() for _ in range(3)]
             triangle = corners[first : first + 3]
             if all(corner and not any(isinstance(one, str) for one in corner) for corner in triangle):
-                x, y = (sum(w * corner[axis] for w, corner in zip(weights, triangle, strict=True)) / sum(weights) for axis in (0, 1))
+                x, y = (
+                    sum(w * corner[axis] for w, corner in zip(weights, triangle, strict=True)) / sum(weights)
+                    for axis in (0, 1)
+                )
                 found.append(f"{int(x)},{int(y)}")
         return [pixel for pixel in found if "-" not in pixel]
 

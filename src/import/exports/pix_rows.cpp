@@ -34,7 +34,7 @@ struct BadCell {
   int64_t count = 0;
 };
 
-bool is_blank(std::string_view cell) {
+bool is_empty_cell(std::string_view cell) {
   const std::string_view text = stripped(cell);
   return text.empty() || text == "\"\"" || text == "\" \"";
 }
@@ -73,7 +73,7 @@ class PixReader {
     events().reserve(most_rows);
     notes_.reserve(most_rows);
     while (rows_.next()) {
-      if (!std::ranges::all_of(rows_.cells(), is_blank)) TRY(read_row());
+      if (!std::ranges::all_of(rows_.cells(), is_empty_cell)) TRY(read_row());
     }
     if (events().empty()) return fail("{} has a header but no events; export or copy the list again", shown_);
     if (std::ranges::all_of(contents_.strings, &std::string::empty))
@@ -164,7 +164,8 @@ class PixReader {
       const bool quote_open = first.starts_with('"') && !text_of(cells[columns_.name + shift_]).ends_with('"');
       const bool id_is_text =
           columns_.global_id == columns_.name + 1 && read_number(cell(*columns_.global_id), '.').form == Form::text;
-      return quote_open || id_is_text || !std::all_of(cells.begin() + columns_.width + shift_, cells.end(), is_blank);
+      return quote_open || id_is_text ||
+             !std::all_of(cells.begin() + columns_.width + shift_, cells.end(), is_empty_cell);
     };
     // Some writers end each row but the header with a separator.
     if (events().empty() && !ends_early()) columns_.padding = std::max(columns_.padding, surplus);
@@ -173,7 +174,7 @@ class PixReader {
     const std::string_view first = cells[columns_.name];
     const std::string_view last = cells[columns_.name + shift_];
     if (shift_ == 0) return first;
-    if (d3d12_call(text_of(first)) || is_blank(last)) {
+    if (d3d12_call(text_of(first)) || is_empty_cell(last)) {
       return fail(
           "{} line {} has {} cells where the header has {}; if its numbers have commas, save it with "
           "semicolons between the cells, or export again",

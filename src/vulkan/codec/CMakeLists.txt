@@ -14,3 +14,4 @@ gpuwhy_library(codec
   TESTS codec_test.cpp decode_fuzz.cpp)
 # A pNext chain is walked and changed through VkBaseInStructure, whatever the structures in it are.
 target_compile_options(gpuwhy_codec PUBLIC -fno-strict-aliasing)
+gpuwhy_alone(${CMAKE_CURRENT_BINARY_DIR}/tables.cpp)  # generated, and so not for the linter

@@ -1,0 +1,13 @@
+add_executable(slow main.cpp)
+target_link_libraries(slow PRIVATE kit)
+target_compile_options(slow PRIVATE -O0)
+set_target_properties(slow PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
+
+gpuwhy_shader(slow grid_vert shaders/grid.vert -g)
+gpuwhy_shader(slow churn_comp shaders/churn.comp -g)
+gpuwhy_shader(slow waves_frag shaders/waves.frag -g)
+gpuwhy_shader(slow waves_non_semantic shaders/waves.frag -gVS --target-env vulkan1.3)
+gpuwhy_shader(slow waves_stripped shaders/waves.frag -g0)
+gpuwhy_shader(slow plain_frag shaders/plain.frag)
+gpuwhy_shader(slow cut_out_frag shaders/plain.frag -DCUT_OUT)
+gpuwhy_shader(slow deep_frag shaders/plain.frag -DWRITES_DEPTH)
