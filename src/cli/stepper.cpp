@@ -154,7 +154,10 @@ class Stepper {
     const bool forwards = word != "back";
     for (size_t done = 0; done < *times; ++done) {
       const size_t from = at_;
-      const bool went = move(forwards, [&] { return !word.starts_with('n') || depth_at(at_) <= depth_at(from); }, out);
+      const auto has_arrived = [&] {
+        return !word.starts_with('n') || (depth_at(at_) <= depth_at(from) && !resumes_line(at_));
+      };
+      const bool went = move(forwards, has_arrived, out);
       Json changed = Json::object();
       for (size_t step = from; step < at_; ++step) {
         if (depth_at(step) <= depth_at(from)) changed.update(trace_[step]["values"]);
@@ -177,13 +180,8 @@ class Stepper {
     const size_t colon = what.rfind(':');
     const std::string file = colon != std::string::npos ? what.substr(0, colon) : "";
     if (const auto line = parse_number<int64_t>(what.substr(colon + 1))) {
-      // Coming back from a call is no new visit to its line.
       return [this, file, line](size_t step) {
-        const bool returns = step > 0 && depth_at(step - 1) > depth_at(step);
-        const auto is_there = [&](const Json& one) {
-          return one["line"] == *line && one.value("file", "").ends_with(file);
-        };
-        return is_there(trace_[step]) && !(returns && is_there(trace_[caller_of(step)]));
+        return trace_[step]["line"] == *line && trace_[step].value("file", "").ends_with(file) && !resumes_line(step);
       };
     }
     return [this, what](size_t step) {
@@ -191,11 +189,12 @@ class Stepper {
     };
   }
 
-  // The last step before this one that is no deeper.
-  [[nodiscard]] size_t caller_of(size_t step) const {
-    size_t earlier = step - 1;
-    while (earlier > 0 && depth_at(earlier) > depth_at(step)) --earlier;
-    return earlier;
+  // Coming back from a call is no new visit to its line.
+  [[nodiscard]] bool resumes_line(size_t step) const {
+    if (step == 0 || step >= trace_.size() || depth_at(step - 1) <= depth_at(step)) return false;
+    size_t caller = step - 1;
+    while (caller > 0 && depth_at(caller) > depth_at(step)) --caller;
+    return !trace_[step]["line"].is_null() && trace_[caller]["line"] == trace_[step]["line"];
   }
 
   void add_breakpoint(bool watches, const std::string& what, Text& out) {

@@ -57,6 +57,7 @@ struct ImageView {
   std::array<uint8_t, 4> swizzle{};  // numbered as VkComponentSwizzle
   uint32_t channels = 4;             // of the format: a border colour has no more than these
   bool fixed_point = false;          // unorm or snorm, so a comparison's reference is clamped to 0..1
+  bool srgb = false;
 };
 
 // Enumerations are numbered as Vulkan's.

@@ -9,6 +9,7 @@ using Filter = Sampler::Filter;
 // What a device may err by: Vulkan lets it estimate the scale, and hardware weighs texels in 8 bits.
 constexpr double lod_error = 0.5;
 constexpr double weight_error = 1.0 / 256;
+constexpr double srgb_error = 0.0045;
 constexpr double most_anisotropy = 16;
 
 // For each face of a cube, the axes and signs of s, t and the major axis.
@@ -107,14 +108,32 @@ class Finder {
     return std::sqrt(sum);
   }
 
+  // A pixel covers an ellipse of texels, whose axes the two derivatives seldom are. Turning the pixel's own axes until
+  // the derivatives are at right angles makes them so.
+  void take_axes_of_ellipse() {
+    double dot = 0;
+    for (uint32_t axis = 0; axis < at_.dimensions; ++axis)
+      dot += at_.dx[axis] * at_.dy[axis] * std::pow(view_.extent[axis], 2);
+    const double angle = std::atan2(2 * dot, std::pow(scale_of(at_.dx), 2) - std::pow(scale_of(at_.dy), 2)) / 2;
+    if (!std::isfinite(angle)) return;
+    for (uint32_t axis = 0; axis < 3; ++axis) {
+      const double x = at_.dx[axis];
+      at_.dx[axis] = x * std::cos(angle) + at_.dy[axis] * std::sin(angle);
+      at_.dy[axis] = at_.dy[axis] * std::cos(angle) - x * std::sin(angle);
+    }
+  }
+
   void choose_level() {
     double base = at_.lod.value_or(0);
     if (!at_.lod) {
+      if (sampler_.anisotropy > 1) take_axes_of_ellipse();
       const double x = scale_of(at_.dx);
       const double y = scale_of(at_.dy);
       const double longer = std::fmax(x, y);
       const double ratio = clamped(longer / std::fmin(x, y), 1, clamped(sampler_.anisotropy, 1, most_anisotropy));
       major_ = x > y ? at_.dx : at_.dy;
+      // Vulkan leaves the whole scheme of anisotropic filtering open, and so how far apart the taps are.
+      for (double& part : major_) part *= 1 - std::fabs(variation_.error(8));
       probes_ = static_cast<uint32_t>(std::ceil(ratio));
       if (variation_.chooses(Variation::more_anisotropic_taps)) probes_ = std::bit_ceil(probes_);
       base = std::log2(longer / ratio) + variation_.error(1) * lod_error;
@@ -276,6 +295,9 @@ Texel filter(const ImageView& view, const Sampler& sampler, const Sampling& samp
     first = false;
   }
 
+  // A device need only decode sRGB to within half a stored step, which is about 0.45% of the value's square root.
+  for (uint32_t i = 0; i < 3 && variation && view.srgb; ++i)
+    result[i] += variation.error(5 + i) * srgb_error * std::sqrt(std::fabs(result[i]));
   // A device may filter 8-bit texels in 8 bits. Where all the texels agree, so does the result.
   if (variation && view.fixed_point && !sampling.gather && !sampling.reference) {
     for (uint32_t i = 0; i < 4; ++i)

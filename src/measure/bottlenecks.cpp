@@ -7,6 +7,8 @@ namespace {
 constexpr double tiny_fragments = 16;
 constexpr double few_primitives = 1000;
 constexpr double heavy_overdraw = 4;
+// Targets below this take no time to speak of, so a pass with no draws then shows only what any pass costs.
+constexpr double small_target_bytes = 1 << 20;
 constexpr double least_share_to_confirm = 0.4;
 
 // Each trial takes away what the one before it did, and more.
@@ -25,6 +27,13 @@ void judge(Bottleneck& found) {
   const auto percent = [&](double ms) { return std::lround(100 * ms / whole); };
   double decisive = std::max({targets, geometry, fill, shading});
 
+  if (found.target_bytes < small_target_bytes && targets >= whole / 4) {
+    found.verdict = "none";
+    found.why = std::format("it is so light that {}% of its time is the fixed cost of a pass", percent(targets));
+    found.fix = "nothing, unless the frame has many such passes: then merge them";
+    found.confirmed = true;
+    return;
+  }
   // Where pixels cost a good part of the time, the cause is the size of the triangles and not only their number.
   if (found.primitives >= few_primitives && fragments > 0 && fragments / found.primitives < tiny_fragments &&
       decisive != targets && fill + shading >= whole / 4) {

@@ -279,7 +279,7 @@ Operations measure_operations() {
        .summary = "Say what limits each pass, by replaying it with one kind of work taken away",
        .details =
            "A verdict is fill-rate, fragment-arithmetic, geometry, tiny-triangles, overdraw or heavy-targets; or "
-           "compute, or unknown. It is confirmed if the experiments put 40% of the pass's time on it, and more "
+           "none, compute or unknown. It is confirmed if the experiments put 40% of the pass's time on it, and more "
            "than the noise. It holds for the device that replays.",
        .returns =
            "`total_ms`, `device`, `total`; slowest first, `passes[]` with `name`, `path`, `first_event`, `gpu_ms`, "

@@ -280,8 +280,11 @@ class Search {
       }
       known_at_ = EventId{high};
       known_ = changed;
+      // A storage image is never known to be undefined, but a barrier can change it only by discarding it.
+      const bool discards =
+          changed.undefined || TRY(replayer_.capture().event(known_at_)).kind == capture::Kind::barrier;
       const Kind kind = untried_stores_.contains(known_at_) ? Kind::storage
-                        : changed.undefined                 ? Kind::dont_care
+                        : discards                          ? Kind::dont_care
                                                             : Kind::unexplained;
       history_.rows.push_back({.event = known_at_, .kind = kind, .after = changed.value});
       if (kind != Kind::unexplained) continue;

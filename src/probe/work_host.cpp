@@ -24,6 +24,7 @@ void describe_format(BoundImage& bound) {
   if (row->channel_count > 0) bound.view.channels = row->channels().back().slot + 1;
   bound.view.fixed_point = row->layout.numeric == image::Numeric::unorm ||
                            row->layout.numeric == image::Numeric::snorm || row->layout.numeric == image::Numeric::srgb;
+  bound.view.srgb = row->layout.numeric == image::Numeric::srgb;
 }
 
 std::array<double, 4> border_of(const VkSamplerCreateInfo& info) {

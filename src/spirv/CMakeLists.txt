@@ -31,7 +31,8 @@ gpuwhy_library(spirv
   TESTS
     module_test.cpp
     reflect_fuzz.cpp
-    shader_test.cpp)
+    shader_test.cpp
+    statements_test.cpp)
 set_source_files_properties(blocks.cpp PROPERTIES COMPILE_OPTIONS -O1)
 target_compile_definitions(gpuwhy_spirv PRIVATE SPV_ENABLE_UTILITY_CODE)
 
@@ -40,6 +41,9 @@ if(GPUWHY_TESTS)
   gpuwhy_shader(spirv_test resources_core test_shaders/resources.frag -g)
   gpuwhy_shader(spirv_test resources_non_semantic test_shaders/resources.frag -gVS --target-env vulkan1.3)
   gpuwhy_shader(spirv_test resources_stripped test_shaders/resources.frag -g0)
+  gpuwhy_shader(spirv_test statements_core test_shaders/statements.frag -g)
+  gpuwhy_shader(spirv_test statements_non_semantic test_shaders/statements.frag -gVS --target-env vulkan1.3)
+  gpuwhy_shader(spirv_test statements_stripped test_shaders/statements.frag -g0)
   gpuwhy_shader(spirv_test accesses_old test_shaders/accesses.comp -g)
   gpuwhy_shader(spirv_test accesses_new test_shaders/accesses.comp -gVS --target-env vulkan1.3)
   gpuwhy_shader(spirv_test layouts test_shaders/layouts.comp --target-env vulkan1.3)

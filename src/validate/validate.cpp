@@ -142,6 +142,8 @@ Result<void> add_captured(const capture::Capture& capture, std::vector<Message>&
   for (size_t index = 0; const Message& message : messages) {
     replayed.emplace(std::pair(message.rule, message.event), index);
     if (message.event) replayed.emplace(std::pair(message.rule, TRY(capture.event(*message.event)).submit), index);
+    // The layer may check a submit later, on a thread of its own, and the message then has no event.
+    if (message.at_submit) replayed.emplace(std::pair(message.rule, std::nullopt), index);
     tied.insert(message.rule);
     ++index;
   }

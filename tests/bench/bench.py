@@ -1,6 +1,6 @@
 """Measures gpuwhy beside plain runs and Debian's RenderDoc, and prints the tables of docs/performance.md.
 
-`bench.py [idle] [layer] [replay] [history]` runs only those parts. Run it on a machine that is doing nothing else.
+`bench.py [idle] [layer] [replay] [history] [judging] [exports]` runs only those parts. The machine must be otherwise idle.
 """
 
 import json
@@ -16,12 +16,14 @@ from functools import partial
 from pathlib import Path
 
 import displays
+from exports import exports
+from judging import judging
 from positions import EARLY, LATE, draws_near, spread_pixels
 from programs import BUILD, GPUWHY, PROGRAMS, Program
+from tables import mib, ms, table
 
 HERE = Path(__file__).parent
 NEVER = ("--frame", str(10**12))
-MIB = 1 << 20
 ROUNDS = 9
 # How many frames of each are timed. The rest never present, so their whole run is.
 FRAMES = {"vkcube-xcb": 1500, "vkd3d-gears": 1500, "qt-quick-3d": 20, "glmark2": 150, "mpv": 100, "supertuxkart": 25}
@@ -85,20 +87,6 @@ def meter(frames):
 
 def readings(output):
     return [(float(at), int(pages)) for at, pages in re.findall(r"meter: (\S+) (\d+)", output)]
-
-
-def table(header, rows):
-    for row in [header, ["---"] * len(header), *rows]:
-        print("| " + " | ".join(row) + " |")
-    print(flush=True)
-
-
-def ms(seconds):
-    return f"{seconds * 1000:,.{(seconds < 0.1) + (seconds < 0.002)}f} ms"
-
-
-def mib(size):
-    return f"{size / MIB:,.{1 if size < 10 * MIB else 0}f} MiB"
 
 
 def idle(folder):
@@ -321,6 +309,6 @@ def history(folder):
 
 with tempfile.TemporaryDirectory() as scratch, displays.x11() as DISPLAY:
     os.environ["TMPDIR"] = scratch
-    for part in (idle, layer, replay, history):
+    for part in (idle, layer, replay, history, judging, exports):
         if part.__name__ in sys.argv[1:] or len(sys.argv) == 1:
             part(Path(scratch))

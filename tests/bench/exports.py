@@ -1,21 +1,16 @@
-"""Measures commands on large PIX event lists beside Python's csv.DictReader, and prints the table of docs/exports.md.
-
-`exports.py [--cpu]` gives wall time, or CPU time for a machine that is busy.
-"""
+"""Measures commands on large PIX event lists beside Python's csv.DictReader."""
 
 import csv
 import os
 import random
-import resource
 import shutil
 import statistics
 import subprocess
-import sys
-import tempfile
 import time
-from pathlib import Path
 
-GPUWHY = Path(os.environ.get("GPUWHY_BUILD", Path(__file__).parents[2] / "build")) / "bin/gpuwhy"
+from programs import GPUWHY
+from tables import table
+
 TIMES = ["EOP Start Time (ns)", "EOP to EOP Duration (ns)", "Execution Start Time (ns)", "TOP to EOP Duration (ns)"]
 ROUNDS = 5
 # Rows, and counters besides the times. The real list that is known has 200.
@@ -64,17 +59,10 @@ def write_list(path, rows, counters):
                     now += ns
 
 
-def clock():
-    if "--cpu" not in sys.argv:
-        return time.perf_counter()
-    children = resource.getrusage(resource.RUSAGE_CHILDREN)
-    return time.process_time() + children.ru_utime + children.ru_stime
-
-
 def seconds(work, *arguments):
-    start = clock()
+    start = time.perf_counter()
     work(*arguments)
-    return clock() - start
+    return time.perf_counter() - start
 
 
 def read_in_python(path):
@@ -84,8 +72,9 @@ def read_in_python(path):
             pass
 
 
-def gpuwhy(path, words):
-    subprocess.run([GPUWHY, words[0], path, *words[1:]], stdout=subprocess.DEVNULL, check=True)
+def gpuwhy(path, words, cache):
+    environment = os.environ | {"XDG_CACHE_HOME": str(cache)}
+    subprocess.run([GPUWHY, words[0], path, *words[1:]], env=environment, stdout=subprocess.DEVNULL, check=True)
 
 
 def measure(path, cache):
@@ -94,25 +83,19 @@ def measure(path, cache):
         python.append(seconds(read_in_python, path))
         for times, words in zip(first, FIRST, strict=True):
             shutil.rmtree(cache, ignore_errors=True)
-            times.append(seconds(gpuwhy, path, words))
-    later = [[seconds(gpuwhy, path, words) for _ in range(ROUNDS)] for words in LATER]
+            times.append(seconds(gpuwhy, path, words, cache))
+    later = [[seconds(gpuwhy, path, words, cache) for _ in range(ROUNDS)] for words in LATER]
     base, *ours = map(statistics.median, (python, *first, *later))
     return [f"{base * 1000:,.0f} ms", *(f"{one * 1000:,.0f} ms ({one / base:.2g})" for one in ours)]
 
 
-def main():
-    with tempfile.TemporaryDirectory() as scratch:
-        path, cache = Path(scratch) / "events.csv", Path(scratch) / "cache"
-        os.environ["XDG_CACHE_HOME"] = str(cache)
-        labels = ["csv.DictReader", *(f"first `{' '.join(words)}`" for words in FIRST)]
-        columns = [["time (and its ratio to Python's)", "---", *labels, *(f"later `{words[0]}`" for words in LATER)]]
-        for rows, counters in CASES:
-            write_list(path, rows, counters)
-            title = f"{rows:,} rows, {len(TIMES) + counters} counters, {path.stat().st_size >> 20} MiB"
-            columns.append([title, "---", *measure(path, cache)])
-    for row in zip(*columns, strict=True):
-        print("| " + " | ".join(row) + " |")
-
-
-if __name__ == "__main__":
-    main()
+def exports(folder):
+    path, cache = folder / "events.csv", folder / "cache"
+    labels = ["csv.DictReader", *(f"first `{' '.join(words)}`" for words in FIRST)]
+    columns = [["time (and its ratio to Python's)", *labels, *(f"later `{words[0]}`" for words in LATER)]]
+    for rows, counters in CASES:
+        write_list(path, rows, counters)
+        title = f"{rows:,} rows, {len(TIMES) + counters} counters, {path.stat().st_size >> 20} MiB"
+        columns.append([title, *measure(path, cache)])
+    header, *rows = zip(*columns, strict=True)
+    table(header, rows)

@@ -1,18 +1,14 @@
-"""Times `lint` and `graph` beside one replay of the same frame, and at ten times its size.
-
-Run it after `make build`, on a machine that is doing nothing else. `judging.py DRAWS` starts from another size.
-"""
+"""Times `lint` and `graph` beside one replay of the same frame, and at ten times its size."""
 
 import os
 import statistics
 import subprocess
 import sys
-import tempfile
 import time
-from pathlib import Path
 
-ROOT = Path(__file__).resolve().parents[2]
-BUILD = Path(os.environ.get("GPUWHY_BUILD", ROOT / "build"))
+from programs import BUILD
+from tables import table
+
 ROUNDS = 5
 DRAWS_IN_A_PASS = 1000
 
@@ -46,9 +42,6 @@ def measure(path, draws):
     return cells
 
 
-with tempfile.TemporaryDirectory() as scratch:
-    os.environ["TMPDIR"] = scratch
-    smallest = int(sys.argv[1]) if len(sys.argv) > 1 else 53_000
-    rows = [measure(Path(scratch) / "many.gpuwhy", draws) for draws in (smallest, 10 * smallest)]
-    for row in [["draws", "`lint`", "`graph`", "`replay`, warm"], ["---"] * 4, *rows]:
-        print("| " + " | ".join(row) + " |")
+def judging(folder):
+    rows = [measure(folder / "many.gpuwhy", draws) for draws in (53_000, 530_000)]
+    table(["draws", "`lint`", "`graph`", "`replay`, warm"], rows)

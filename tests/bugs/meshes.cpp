@@ -105,7 +105,7 @@ void meshes(uint32_t frames) {
     triangle("Stride", wide, {16, 16}, textured);
     triangle("Untextured", fine, {32, 16}, untextured);
     triangle("Pointless", pointless, {48, 16}, textured);
-    rect("Dim", add, {{0, 32, 8, 8}});
+    rect("Dim", add, {{0, 32, 8, 8}, {0, 0, 0, 1}});
     const VkRect2D corner{{0, 0}, {4, 4}};
     const VkRect2D whole{{0, 0}, size};
     vkCmdSetScissor(cmd, 0, 1, &corner);

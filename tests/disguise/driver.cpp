@@ -4,7 +4,6 @@
 #include <dlfcn.h>
 #include <vulkan/vk_icd.h>
 
-#include <algorithm>
 #include <cstdio>
 #include <mutex>
 #include <string>
@@ -81,11 +80,9 @@ std::unordered_map<std::string_view, PFN_vkVoidFunction> collect_hooks() {
 }
 
 PFN_vkVoidFunction hooked(std::string_view name, PFN_vkVoidFunction real) {
-  if (real == nullptr) {
-    const Hooks added = added_functions();
-    const auto found = std::ranges::find(added, name, &Hook::name);
-    return found != added.end() ? found->function : nullptr;
-  }
+  for (const Hook& added : added_functions())
+    if (added.name == name) return added.function;
+  if (real == nullptr) return nullptr;
   static const auto& hooks = *new auto(collect_hooks());  // Programs call Vulkan from their own static destructors.
   auto found = hooks.find(name);
   if (found == hooks.end() && (name.ends_with("KHR") || name.ends_with("EXT")))

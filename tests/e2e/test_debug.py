@@ -155,7 +155,7 @@ def test_a_pixel_of_a_dispatch_finds_its_thread(captured):
         ("meshes", "--marker Fine", "no invocation is chosen"),
         ("meshes", "--vertex 0 --pixel 1,1", "--vertex"),
         ("threads", "--thread 64,0,0 --marker Sums", "to 63,0,0"),
-        ("threads", "--thread 0 --marker Endless --max-instructions 100000", "endless.comp"),
+        ("threads", "--thread 0 --marker Endless --max-instructions 100000", "the loop at line 8"),
     ],
 )
 def test_bad_input(captured, scene, words, cause):

@@ -314,9 +314,7 @@ def test_over_mcp(listed):
     converse(talk, export)
 
 
-def test_a_vulkan_capture_has_no_stored_times(captured):
-    for verb in ("profile", "counters"):
-        assert "Vulkan capture" in refusal(verb, captured("steps").path)
+def test_a_vulkan_capture_has_no_global_ids(captured):
     assert "no Global IDs" in refusal("event", captured("steps").path, "--global-id", 1)
 
 

@@ -352,3 +352,15 @@ def test_bad_input(scene):
     assert "no sample" in refusal("history", path, "1,1", "--sample", 1)
     assert column(history(scene("fates"), 60, 60, marker="Overlap"), "kind") == ["clear"]
     assert hashlib.sha256(path.read_bytes()).digest() == digest
+
+
+@pytest.mark.parametrize(
+    ("name", "marker", "verdict"),
+    [
+        ("fates", "Masked", "masked"),
+        ("bounds", "Outside", "depth-bounds-rejected"),
+        ("samples", "No samples", "sample-masked"),
+    ],
+)
+def test_explain_gives_a_whole_draw_the_fate_of_its_fragments(scene, name, marker, verdict):
+    assert scene(name).ask("explain", marker=marker)["verdict"] == verdict

@@ -157,6 +157,11 @@ def test_each_planted_bottleneck_is_named(verdicts, planted):
     assert sum(found["parts_ms"].values()) == pytest.approx(found["spread"]["least_ms"])
 
 
+def test_the_clean_twins_have_no_bottleneck(slow):
+    passes = slow("twins").ask("bottlenecks", repeat=9)["passes"]
+    assert {one["name"]: one["verdict"] for one in passes} == dict.fromkeys(VERDICTS, "none")
+
+
 def test_a_dispatch_gets_no_verdict_of_a_draw(verdicts):
     assert (verdicts["Churn"]["verdict"], verdicts["Churn"]["experiments"]) == ("compute", [])
 

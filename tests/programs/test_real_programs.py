@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 import pytest
+from agreement import MATCHES, Sampler
 from backdrop import Backdrop
 from PIL import Image
 from plain_validation import own_message_ids
@@ -82,6 +83,28 @@ def test_replay_adds_no_validation_message(
     messages = [message for answer in replays.values() for message in answer["validation"]]
     own = own_message_ids(program, display, tmp_path) if messages else set()
     assert [message for message in messages if message["id"] not in own] == []
+
+
+def test_the_interpreter_agrees_with_the_gpu(program: Program, captures: dict[str, Path]) -> None:
+    samples = list(Sampler(captures["late"], program.base_environment()).samples(12))
+    assert len(samples) == 12
+    # Only a game filters anisotropically, which Vulkan leaves to the device.
+    allowed = (*MATCHES, "unstable") if program.name == "supertuxkart" else MATCHES
+    assert [one for one in samples if one.agreement not in allowed] == []
+
+
+@pytest.mark.parametrize("question", ["lint", "graph", "nan", "profile --repeat 1", "bottlenecks --repeat 1 --top 1"])
+def test_questions_about_the_whole_frame_are_answered(
+    program: Program, captures: dict[str, Path], question: str
+) -> None:
+    verb, *flags = question.split()
+    answer = json.loads(gpuwhy(program, verb, captures["late"], *flags, "--json"))
+    if verb == "lint":
+        assert [one for one in answer["findings"] if not (one["why"] and one["fix"])] == []
+    elif verb == "nan":
+        assert "found" in answer
+    else:
+        assert answer["passes"]
 
 
 def outputs_under_the_layer(program: Program, display: dict[str, str], folder: Path) -> Iterator[str]:

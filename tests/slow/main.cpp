@@ -144,6 +144,17 @@ void verdicts(Frame& frame) {
   frame.churn();
 }
 
+// The same passes with nothing planted: one quad with plain shaders, on a small target.
+void twins(Frame& frame) {
+  constexpr VkFormat wide = VK_FORMAT_R16G16B16A16_SFLOAT;
+  frame.add({.marker = "fill-rate", .side = 32, .format = wide, .blends = true});
+  frame.add({.marker = "fragment-arithmetic", .side = 32, .fragment = waves_frag});
+  frame.add({.marker = "geometry", .side = 32});
+  frame.add({.marker = "tiny-triangles", .side = 32, .tests_depth = true});
+  frame.add({.marker = "overdraw", .side = 32, .format = wide, .blends = true});
+  frame.add({.marker = "heavy-targets", .side = 32, .draws = {{{.extent = 0.01F}}}, .format = wide});
+}
+
 // Of 64 by 64 pixels.
 void layers(Frame& frame) {
   const Draw nearer{{.depth = 0.9F, .depth_step = -0.1F}, 5};
@@ -174,8 +185,8 @@ void shaders(Frame& frame) {
 
 int main(int argc, char** argv) {
   const std::map<std::string, void (*)(Frame&)> all{
-      {"forty", forty}, {"verdicts", verdicts}, {"layers", layers}, {"shaders", shaders}};
-  if (argc != 2 || !all.contains(argv[1])) die("usage: slow forty|verdicts|layers|shaders");
+      {"forty", forty}, {"verdicts", verdicts}, {"twins", twins}, {"layers", layers}, {"shaders", shaders}};
+  if (argc != 2 || !all.contains(argv[1])) die("usage: slow forty|verdicts|twins|layers|shaders");
   Frame frame;
   all.at(argv[1])(frame);
   frame.submit();
