@@ -50,7 +50,7 @@ endif()
 # The programs that are captured are not ours to check, so they are compiled before the sanitizers are switched on.
 add_subdirectory(demo)
 if(GPUWHY_TESTS)
-  foreach(folder scenes traps features bugs pixels faults waste slow bench)
+  foreach(folder scenes traps features bugs pixels faults waste slow crashes bench)
     add_subdirectory(tests/${folder})
   endforeach()
 endif()
@@ -58,8 +58,9 @@ endif()
 if(GPUWHY_SANITIZE)
   add_compile_options(-O1 -g1 -fsanitize=address,undefined -fno-sanitize-recover=all)
 endif()
-foreach(folder base image spirv interpreter journal vulkan/codec vulkan/state vulkan/transfer layer capture import analysis replay
-               judge launch edit probe measure validate worker ops mcp cli)
+foreach(folder base image spirv interpreter journal vulkan/codec vulkan/state vulkan/transfer vulkan/layering
+               layer recorder capture crash import analysis replay judge launch watch edit probe measure validate
+               worker ops mcp cli)
   add_subdirectory(src/${folder})
 endforeach()
 if(GPUWHY_TESTS)

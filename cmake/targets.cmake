@@ -31,3 +31,15 @@ endfunction()
 function(gpuwhy_alone)
   set_source_files_properties(${ARGN} PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 endfunction()
+
+# A guest in the user's program: it brings its own C++ runtime, shows two symbols, and stays loaded between instances so
+# that its counts go on.
+function(gpuwhy_layer name)
+  add_library(${name} MODULE ${ARGN})
+  target_link_options(${name} PRIVATE -static-libstdc++ -static-libgcc -Wl,--as-needed -Wl,-z,nodelete
+    -Wl,--version-script=${PROJECT_SOURCE_DIR}/src/vulkan/layering/exports.map)
+  if(NOT GPUWHY_SANITIZE)
+    target_link_options(${name} PRIVATE -Wl,--no-undefined)
+  endif()
+  set_target_properties(${name} PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib SKIP_BUILD_RPATH ON)
+endfunction()

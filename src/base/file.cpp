@@ -107,7 +107,7 @@ Result<uint64_t> File::size() const {
   return status.st_size;
 }
 
-Result<TemporaryFolder> TemporaryFolder::beside(const Path& path) {
+Result<TemporaryFolder> TemporaryFolder::beside(const Path& path, const std::string& name_start) {
   std::error_code error;
   if (std::filesystem::is_directory(path, error)) {
     return fail("cannot write {}: it is a folder; name a file inside it", path.string());
@@ -116,7 +116,7 @@ Result<TemporaryFolder> TemporaryFolder::beside(const Path& path) {
   if (std::filesystem::is_other(path, error)) {
     return fail("cannot write {}: it is not an ordinary file; name one with -o", path.string());
   }
-  std::string name = std::filesystem::absolute(path, error).parent_path() / ".gpuwhy-XXXXXX";
+  std::string name = std::filesystem::absolute(path, error).parent_path() / (name_start + "XXXXXX");
   if (::mkdtemp(name.data()) == nullptr) return write_failure(path, errno);
   return TemporaryFolder(name);
 }

@@ -44,7 +44,7 @@ std::unexpected<Error> write_failure(const Path& path, int error_number);
 class TemporaryFolder {
  public:
   // Beside `path`, so that a file made in it can be renamed to `path`.
-  static Result<TemporaryFolder> beside(const Path& path);
+  static Result<TemporaryFolder> beside(const Path& path, const std::string& name_start = ".gpuwhy-");
 
   TemporaryFolder(TemporaryFolder&& other) noexcept : path_(std::exchange(other.path_, {})) {}
   TemporaryFolder& operator=(TemporaryFolder&&) = delete;

@@ -115,6 +115,13 @@ Result<Json> Capture::meta(std::string_view key) const {
   return rows.empty() ? Json() : parse(rows.front());
 }
 
+Result<bool> Capture::is_suspect(EventId id) const {
+  const Json summary = TRY(meta("summary"));
+  const Json::json_pointer events("/crash/events");
+  return summary.contains(events) && summary[events].at(0) <= std::to_underlying(id) &&
+         summary[events].at(1) >= std::to_underlying(id);
+}
+
 Result<Bytes> Capture::chunk(ChunkId id) const {
   Bytes bytes;
   bool whole = false;

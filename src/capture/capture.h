@@ -43,6 +43,8 @@ class Capture {
   [[nodiscard]] int32_t version() const { return version_; }
   // Null if the file lacks it.
   [[nodiscard]] Result<Json> meta(std::string_view key) const;
+  // Whether the event was in progress when the GPU crashed or hung, so that running it may do so again.
+  [[nodiscard]] Result<bool> is_suspect(EventId id) const;
   [[nodiscard]] Result<Bytes> chunk(ChunkId id) const;
 
   [[nodiscard]] Result<EventId> last_event() const;

@@ -32,7 +32,42 @@ void declare(CLI::App& verb, const Param& param, Json& arguments) {
   if (param.type == Type::command) option->expected(0, -1)->allow_extra_args();
 }
 
+// Gives the help or the version, if that is what was asked for.
+Result<std::optional<Help>> parse_words(CLI::App& app, const std::string& name, std::vector<std::string> words) try {
+  std::ranges::reverse(words);
+  app.parse(words);
+  return std::nullopt;
+} catch (const CLI::Success& request) {
+  std::ostringstream text;
+  app.exit(request, text);
+  return Help{text.str()};
+} catch (const CLI::ParseError& error) {
+  return fail("{}; see `gpuwhy {}--help`", error.what(), name.empty() ? "" : name + " ");
+}
+
 }  // namespace
+
+Result<std::variant<Json, Help>> parse_foreign(std::string_view name, std::string_view summary,
+                                               std::span<const ForeignOption> options, std::vector<std::string> words) {
+  CLI::App app{std::string(summary), std::format("gpuwhy {}", name)};
+  app.set_version_flag("-v,--version", "gpuwhy " GPUWHY_VERSION);
+  Json given = Json::object();
+  for (const ForeignOption& option : options) {
+    const std::string names(option.names);
+    const std::string help(option.help);
+    if (option.value.empty()) {
+      app.add_flag_callback(names, [&] { given[option.key] = true; }, help);
+    } else {
+      const auto take = [&](const CLI::results_t& values) {
+        given[option.key] = values.back();
+        return true;
+      };
+      app.add_option(names, take, help)->type_name(std::string(option.value))->take_last();
+    }
+  }
+  if (std::optional<Help> help = TRY(parse_words(app, std::string(name), std::move(words)))) return *std::move(help);
+  return given;
+}
 
 Result<Command> parse_command_line(std::vector<std::string> words, std::span<const Extra> extras) {
   CLI::App app("Captures a frame of a GPU program, replays it, and looks inside it.", "gpuwhy");
@@ -57,6 +92,7 @@ Result<Command> parse_command_line(std::vector<std::string> words, std::span<con
   invocation.operation = find_operation(name);
   const auto extra = std::ranges::find(extras, name, &Extra::name);
   if (name == "help") return Help{app.help()};
+  if (extra != extras.end() && extra->run_with != nullptr) return Foreign{&*extra, {first + 1, words.end()}};
   if (!name.empty() && invocation.operation == nullptr && extra == extras.end()) {
     return fail("there is no command `{}`; `gpuwhy --help` lists them", name);
   }
@@ -73,16 +109,7 @@ Result<Command> parse_command_line(std::vector<std::string> words, std::span<con
     }
   }
 
-  try {
-    std::ranges::reverse(words);
-    app.parse(words);
-  } catch (const CLI::Success& request) {
-    std::ostringstream text;
-    app.exit(request, text);
-    return Help{text.str()};
-  } catch (const CLI::ParseError& error) {
-    return fail("{}; see `gpuwhy {}--help`", error.what(), name.empty() ? "" : name + " ");
-  }
+  if (std::optional<Help> help = TRY(parse_words(app, name, std::move(words)))) return *std::move(help);
   if (invocation.operation != nullptr) return invocation;
   if (extra != extras.end()) return &*extra;
   return Help{app.help()};

@@ -12,6 +12,8 @@ struct Extra {
   std::string_view name;
   std::string_view summary;  // empty to keep it out of the help
   Result<void> (*run)();
+  // In place of `run`, for another tool's command line, which is not ours to parse. It gives what to print.
+  Result<std::string> (*run_with)(std::vector<std::string> words) = nullptr;
 };
 
 struct Invocation {
@@ -20,13 +22,29 @@ struct Invocation {
   bool json;
 };
 
+struct Foreign {
+  const Extra* extra;
+  std::vector<std::string> words;
+};
+
 struct Help {
   std::string text;
 };
 
-using Command = std::variant<Invocation, const Extra*, Help>;
+using Command = std::variant<Invocation, const Extra*, Foreign, Help>;
 
 // `words` are without the program's name.
 Result<Command> parse_command_line(std::vector<std::string> words, std::span<const Extra> extras);
+
+struct ForeignOption {
+  std::string_view names;  // such as "-p,--parse"
+  std::string_view key;
+  std::string_view value;  // empty for a flag
+  std::string_view help;
+};
+
+// Gives each option's text, or true for a flag, under its key.
+Result<std::variant<Json, Help>> parse_foreign(std::string_view name, std::string_view summary,
+                                               std::span<const ForeignOption> options, std::vector<std::string> words);
 
 }  // namespace gpuwhy::cli

@@ -7,6 +7,7 @@
 #include "cli/command_line.h"
 #include "cli/reference.h"
 #include "cli/render.h"
+#include "cli/rgd.h"
 #include "cli/stepper.h"
 #include "mcp/server.h"
 #include "ops/table.h"
@@ -30,6 +31,7 @@ void tell(std::string_view line) {
 
 constexpr auto extras = std::to_array<Extra>({
     {"mcp", "Serve every command as a tool of the Model Context Protocol, on stdio", mcp::serve},
+    {"rgd", "Read a crash dump with the flags, sections and JSON keys of Radeon GPU Detective", nullptr, run_rgd},
     {"reference", "", [] { return print(reference()); }},
 });
 
@@ -52,12 +54,14 @@ Result<int> invoke(Invocation invocation) {
     render(operation.name, std::move(answer.data), text);
     TRY(print(text.str()));
   }
-  return answer.failed ? check_failed : 0;
+  return answer.failed ? check_failed : answer.status;
 }
 
 Result<int> run(std::vector<std::string> words) try {
   Command command = TRY(parse_command_line(std::move(words), extras));
   if (auto* invocation = std::get_if<Invocation>(&command)) return invoke(std::move(*invocation));
+  if (auto* foreign = std::get_if<Foreign>(&command))
+    command = Help{TRY(foreign->extra->run_with(std::move(foreign->words)))};
   const auto* help = std::get_if<Help>(&command);
   TRY(help != nullptr ? print(help->text) : std::get<const Extra*>(command)->run());
   return 0;

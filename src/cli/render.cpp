@@ -5,6 +5,7 @@ namespace gpuwhy::cli {
 // Each render_*.cpp has one of these.
 Renderers analysis_renderers();
 Renderers capture_renderers();
+Renderers crash_renderers();
 Renderers debug_renderers();
 Renderers explain_renderers();
 Renderers export_renderers();
@@ -17,9 +18,10 @@ Renderers shader_renderers();
 
 // NOLINTNEXTLINE(performance-unnecessary-value-param): renderers change it
 void render(std::string_view verb, Json answer, Text& out) {
-  if (answer.contains("imported_from")) return export_renderers().at(verb)(answer, out);
-  for (const auto group : {analysis_renderers, capture_renderers, debug_renderers, explain_renderers, history_renderers,
-                           judge_renderers, measure_renderers, profile_renderers, replay_renderers, shader_renderers}) {
+  if (answer.contains("imported_from") && verb != "crash") return export_renderers().at(verb)(answer, out);
+  for (const auto group :
+       {analysis_renderers, capture_renderers, crash_renderers, debug_renderers, explain_renderers, history_renderers,
+        judge_renderers, measure_renderers, profile_renderers, replay_renderers, shader_renderers}) {
     if (const Renderers renderers = group(); renderers.contains(verb)) return renderers.at(verb)(answer, out);
   }
   out.outline(answer);

@@ -139,10 +139,11 @@ void validation(Json& answer, Text& out) {
   if (answer["total"] > 0) out.note_rest(answer["findings"].size(), answer["total"]);
   for (const Json& lack : answer["missing"]) out.line("Not checked: " + plain(lack), Style::accent);
   const bool is_clean = answer["errors"] == 0 && answer["complete"] == true;
-  out.line(
-      std::format("{} and {} (checks: {})", counted(answer["errors"], "error"), counted(answer["warnings"], "warning"),
-                  answer["checks"].empty() ? "none" : joined(answer["checks"] | std::views::transform(plain), ", ")),
-      is_clean ? Style::good : Style::bad);
+  out.line(std::format(
+               "{} and {} (checks: {}{})", counted(answer["errors"], "error"), counted(answer["warnings"], "warning"),
+               answer["checks"].empty() ? "none" : joined(answer["checks"] | std::views::transform(plain), ", "),
+               answer["complete"] == true ? "" : "; not all of them finished"),
+           is_clean ? Style::good : Style::bad);
 }
 
 }  // namespace

@@ -28,6 +28,7 @@ struct Trigger {
   Cue cue = Cue::none;
   bool on_demand = false;  // nothing begins until Control::demanded is set
   bool any_unit = false;   // a submit may stand in for a frame, in a program that does not present
+  bool rolling = false;    // each capture is dropped for the next, so that the one in which the program fails is left
 };
 
 enum class Outcome : uint32_t {
@@ -40,7 +41,7 @@ enum class Outcome : uint32_t {
 // The control file, which the launcher and every process under it map. It is written in full before the program starts,
 // so the layer can report through it when the disk is full, and the counts outlive a crash.
 struct Control {
-  static constexpr uint64_t current_version = 3;
+  static constexpr uint64_t current_version = 4;
   using Text = std::array<char, 1024>;  // ends with a zero
 
   uint64_t version = current_version;

@@ -348,14 +348,15 @@ Result<void> judge_creations(Survey& survey, Findings& findings) {
        {std::pair(pipelines, "pipeline"), std::pair(std::ssize(made) - pipelines, "shader")}) {
     if (count > 0) parts.push_back(std::format("{} {}{}", count, noun, count == 1 ? "" : "s"));
   }
-  Finding finding{.rule = Rule::created_in_frame,
-                  .severity = Severity::warning,
-                  .confirmed = true,
-                  .why = std::format("The program creates {} while it renders, among them {}. Compiling one can take "
-                                     "longer than a frame.",
-                                     joined(parts, " and "), survey.name_of(analysis::vulkan_id(made[0].id))),
-                  .fix = "Create them while loading or on another thread, keep them, and use a pipeline cache.",
-                  .count = std::ssize(made)};
+  Finding finding{
+      .rule = Rule::created_in_frame,
+      .severity = Severity::warning,
+      .confirmed = true,
+      .why = std::format("The program creates {} while it renders, starting with {}. Compiling one can take "
+                         "longer than a frame.",
+                         joined(parts, " and "), survey.name_of(analysis::vulkan_id(made[0].id))),
+      .fix = "Create them while loading or on another thread, keep them, and use a pipeline cache.",
+      .count = std::ssize(made)};
   for (const capture::Object& object : made | std::views::take(most_events_listed)) {
     finding.events.push_back(*object.created);
     finding.objects.push_back(analysis::vulkan_id(object.id));

@@ -15,6 +15,7 @@ gpuwhy_library(launch
     probe.cpp
     process_tree.cpp
     shortfall.cpp
+    watch_setup.cpp
   USES gpuwhy_base ${CMAKE_DL_LIBS}
   TESTS
     capture_run_test.cpp

@@ -111,6 +111,8 @@ Result<void> await_outcome(const CaptureRequest& request, Control& control, Proc
   }
 }
 
+}  // namespace
+
 // Several devices may have been captured at once. The last to be used is likeliest to be why the program ended.
 std::optional<Path> latest_journal(const Path& folder) {
   std::optional<Path> latest;
@@ -121,8 +123,6 @@ std::optional<Path> latest_journal(const Path& folder) {
   }
   return latest;
 }
-
-}  // namespace
 
 Result<CaptureRun> run_under_layer(const CaptureRequest& request, const Installation& installation) {
   const InterruptGuard guard;

@@ -38,6 +38,8 @@ struct CaptureRun {
   bool ended_cleanly = true;       // the program, as far as we saw
 };
 
+std::optional<Path> latest_journal(const Path& folder);
+
 // Runs the program under the layer until the capture is complete, then ends it and everything that it started.
 // Ctrl-C and SIGTERM do the same, and give an error. This forks, so call it before starting threads.
 Result<CaptureRun> run_under_layer(const CaptureRequest& request,

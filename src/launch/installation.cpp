@@ -57,17 +57,34 @@ Path Installation::bundled_loader_folder() const {
   return is_file(folder / "libvulkan.so.1") ? folder : Path();
 }
 
-Result<void> enable_layer(const Installation& installation, Environment& environment) {
-  for (const Path& part : {installation.layer_library(), installation.layer_manifest()}) {
-    if (!is_file(part)) {
-      return fail("the capture layer is missing at {}; run `make build`, and keep lib/ and share/ beside bin/",
-                  part.string());
-    }
+namespace {
+
+// The loader puts the layer that was offered last nearest to the program.
+Result<void> offer_layer(std::string_view what, const Path& library, const Path& manifest, Environment& environment) {
+  for (const Path& part : {library, manifest}) {
+    if (!is_file(part))
+      return fail("{} is missing at {}; run `make build`, and keep lib/ and share/ beside bin/", what, part.string());
   }
   if (environment.get("XDG_DATA_DIRS").empty()) environment.set("XDG_DATA_DIRS", default_data_folders);
-  environment.prepend("XDG_DATA_DIRS", installation.data_folder());
+  environment.prepend("XDG_DATA_DIRS", manifest.parent_path().parent_path().parent_path());
+  return {};
+}
+
+}  // namespace
+
+Result<void> enable_layer(const Installation& installation, Environment& environment) {
+  TRY(offer_layer("the capture layer", installation.layer_library(), installation.layer_manifest(), environment));
   environment.set("GPUWHY_LAYER", "1");
   environment.unset("GPUWHY_NO_LAYER");
+  return {};
+}
+
+Result<void> enable_recorder(const Installation& installation, Environment& environment) {
+  TRY(offer_layer("the flight recorder", installation.prefix / "lib/libVkLayer_gpuwhy_recorder.so",
+                  installation.data_folder() / "recorder/vulkan/implicit_layer.d/VkLayer_gpuwhy_recorder.json",
+                  environment));
+  environment.set("GPUWHY_RECORDER", "1");
+  environment.unset("GPUWHY_NO_RECORDER");
   return {};
 }
 

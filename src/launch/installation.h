@@ -30,7 +30,9 @@ struct Installation {
 
 // Makes the loader put our layer in every instance created under `environment`.
 Result<void> enable_layer(const Installation& installation, Environment& environment);
-// Lets a program's own calls reach that layer.
+// The same for the flight recorder. Call it first, so that the capture layer does not see its marks.
+Result<void> enable_recorder(const Installation& installation, Environment& environment);
+// Lets a program's own calls reach the capture layer.
 Result<void> enable_in_app_calls(const Installation& installation, Environment& environment);
 
 }  // namespace gpuwhy::launch

@@ -30,6 +30,7 @@ class Capturer : private vulkan::WriteListener {
   }
   // So that what has been captured outlives the program.
   void flush() { expect(journal_.flush()); }
+  void keep_unfinished() { finished_ = true; }
   void expect(const Result<void>& result);
   [[nodiscard]] const std::optional<Error>& error() const { return error_; }
 

@@ -39,6 +39,7 @@ void before_frame(Device& device) {
   const Session& session = Session::get();
   if (!session.is_armed(session.submits())) return;
   const journal::Trigger& trigger = session.trigger();
+  if (trigger.rolling) return;
   if (trigger.cue == Cue::program) return begin_frames_if_asked(device);
   if (trigger.cue != Cue::none || trigger.unit != Unit::frame || (trigger.any_unit && !session.has_frames())) return;
   begin_capture(device, {Unit::frame, session.frames(), trigger.count});
@@ -53,6 +54,7 @@ bool has_cue_at_submit(uint64_t number) {
 
 void before_submit(Device& device, const Queue& queue, uint64_t number, std::span<const VkCommandBuffer> commands) {
   const journal::Trigger& trigger = Session::get().trigger();
+  if (trigger.rolling) return roll_capture(device, number);
   switch (trigger.cue) {
     case Cue::label:
       return begin_at_label(device, queue, number, [&](LabelSearch search) { return search.finds(device, commands); });
@@ -74,7 +76,9 @@ void before_queue_label(Device& device, const Queue& queue, CallRef call) {
 
 bool may_begin_within_frame() {
   const Session& session = Session::get();
-  return session.is_waiting() && (session.trigger().cue != Cue::none || session.trigger().unit == Unit::submit);
+  if (!session.is_waiting()) return false;
+  const journal::Trigger& trigger = session.trigger();
+  return trigger.cue != Cue::none || trigger.unit == Unit::submit || trigger.rolling;
 }
 
 }  // namespace gpuwhy::layer

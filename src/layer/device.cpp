@@ -3,6 +3,7 @@
 #include "layer/capturer.h"
 #include "layer/messages.h"
 #include "vulkan/codec/decode.h"
+#include "vulkan/layering/loader.h"
 #include "vulkan/state/labels.h"
 
 namespace gpuwhy::layer {
@@ -30,16 +31,6 @@ HandleTable<CommandBuffer, 12>& all_command_buffers() {
 bool is_needed_at_replay(VkObjectType type) {
   return type != VK_OBJECT_TYPE_SWAPCHAIN_KHR && type != VK_OBJECT_TYPE_PIPELINE_CACHE &&
          type != VK_OBJECT_TYPE_DESCRIPTOR_POOL && type != VK_OBJECT_TYPE_COMMAND_POOL;
-}
-
-// Older loaders offer the device-level functions of this instance extension through the instance alone.
-void load_debug_utils(DeviceFunctions& functions, const Instance& instance) {
-  for (const schema::CallInfo& info : schema::calls) {
-    uint8_t* slot = reinterpret_cast<uint8_t*>(&functions) + info.function_offset;
-    if (std::string_view(info.arguments.name).contains("DebugUtils") && load<PFN_vkVoidFunction>(slot) == nullptr) {
-      store(slot, instance.next_proc_address(instance.handle, info.arguments.name));
-    }
-  }
 }
 
 }  // namespace
@@ -98,7 +89,7 @@ Device& Device::add(Instance& instance, VkPhysicalDevice physical, VkDevice hand
   device->physical = physical;
   device->next_proc_address = next_proc_address;
   device->next = load_functions(handle, next_proc_address);
-  load_debug_utils(device->next, instance);
+  load_debug_utils(device->next, instance.handle, instance.next_proc_address);
   device->gpu = {.vk = &device->next, .device = handle, .set_loader_data = set_loader_data};
   instance.next.vkGetPhysicalDeviceMemoryProperties(physical, &device->gpu.memory);
   device->add_queues(info);
@@ -247,6 +238,7 @@ void Device::end(Object& object) {
       command_buffers.erase(object.id);
       break;
     case VK_OBJECT_TYPE_DEVICE_MEMORY:
+      progress.freed_addresses = progress.freed_addresses || graph.uses_addresses();
       mappings.erase(object.id);
       exports.erase(object.id);
       break;

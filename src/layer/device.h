@@ -8,11 +8,11 @@
 
 #include "base/file_identity.h"
 #include "base/hash.h"
-#include "layer/handle_table.h"
 #include "layer/instance.h"
 #include "layer/progress.h"
 #include "layer/submit_order.h"
 #include "vulkan/codec/encode.h"
+#include "vulkan/layering/handle_table.h"
 #include "vulkan/state/check_records.h"
 #include "vulkan/state/execution.h"
 #include "vulkan/transfer/gpu.h"
@@ -141,7 +141,7 @@ struct Device {
   Bytes creation;
   Repeatable repeatable;
   std::vector<std::unique_ptr<Queue>> queues;
-  HandleTable<vulkan::Object, 16> handles;
+  vulkan::HandleTable<vulkan::Object, 16> handles;
 
   std::mutex notes_mutex;
   std::set<std::pair<std::string, bool>> notes;

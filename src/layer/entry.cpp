@@ -9,6 +9,7 @@
 #include "layer/messages.h"
 #include "layer/program_marks.h"
 #include "layer/session.h"
+#include "vulkan/layering/loader.h"
 
 namespace gpuwhy::layer {
 namespace {
@@ -46,31 +47,10 @@ void run_recorder(VkCommandBuffer handle, CallRef call) noexcept {
   if (call.available_in(next)) call.invoke(next);
 }
 
-template <class Args, class Function>
-struct Thunk;
-
-template <class Args, class Returned, class First, class... Rest>
-struct Thunk<Args, Returned(VKAPI_PTR*)(First, Rest...)> {
-  static Returned VKAPI_CALL call(First first, Rest... rest) {
-    Args arguments{first, rest...};
-    if constexpr (std::is_same_v<First, VkCommandBuffer>) {
-      run_recorder(first, arguments);
-    } else {
-      run_hook(first, arguments);
-    }
-    if constexpr (!std::is_void_v<Returned>) return arguments.result;
-  }
+struct Capturing {
+  static constexpr auto host = run_hook;
+  static constexpr auto command = run_recorder;
 };
-
-PFN_vkVoidFunction thunk_for(Call call) {
-  switch (call) {
-#define GPUWHY_THUNK(name) \
-  case Call::name: return reinterpret_cast<PFN_vkVoidFunction>(Thunk<args::name, PFN_##name>::call);
-    GPUWHY_DEVICE_CALLS(GPUWHY_THUNK)
-#undef GPUWHY_THUNK
-    default: return nullptr;
-  }
-}
 
 PFN_vkVoidFunction VKAPI_CALL get_device_proc_address(VkDevice handle, const char* name);
 
@@ -80,7 +60,8 @@ PFN_vkVoidFunction device_function(std::string_view name, PFN_vkVoidFunction nex
   if (call == Call::vkGetDeviceProcAddr) return reinterpret_cast<PFN_vkVoidFunction>(get_device_proc_address);
   if (!call || (next == nullptr && !name.contains("DebugMarker"))) return next;
   const size_t index = Hooks::index(*call);
-  return Hooks::get().hooks[index] != nullptr || Hooks::get().recorders[index] != nullptr ? thunk_for(*call) : next;
+  return Hooks::get().hooks[index] != nullptr || Hooks::get().recorders[index] != nullptr ? thunk_for<Capturing>(*call)
+                                                                                          : next;
 }
 
 PFN_vkVoidFunction VKAPI_CALL get_device_proc_address(VkDevice handle, const char* name) {

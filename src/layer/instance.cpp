@@ -6,7 +6,7 @@
 #include "layer/cues.h"
 #include "layer/messages.h"
 #include "layer/session.h"
-#include "vulkan/codec/chain.h"
+#include "vulkan/layering/loader.h"
 #include "vulkan/transfer/usage.h"
 
 namespace gpuwhy::layer {
@@ -17,24 +17,6 @@ using namespace vulkan;
 HandleTable<Instance, 4>& instances() {
   static auto* const table = new HandleTable<Instance, 4>;
   return *table;
-}
-
-// The loader chains several structures of one type, and tells them apart by `function`.
-template <class Link>
-Link* loader_link(const void* chain, VkStructureType tag, VkLayerFunction function) {
-  auto* link = find_in_chain<Link>(chain, tag);
-  while (link != nullptr && link->function != function) link = find_in_chain<Link>(link->pNext, tag);
-  return writable(link);
-}
-
-// Nothing may be thrown into the program, and memory is all that can run out here.
-template <class Body>
-VkResult guarded(Body body) noexcept {
-  try {
-    return body();
-  } catch (const std::exception&) {
-    return VK_ERROR_OUT_OF_HOST_MEMORY;
-  }
 }
 
 std::vector<VkExtensionProperties> all_extensions(const Instance& instance, VkPhysicalDevice physical) {
@@ -58,7 +40,8 @@ VkResult create_instance(const VkInstanceCreateInfo* info, const VkAllocationCal
     Session::get().count_instance();
     const bool listens = Session::get().wants_messages();
     std::vector<const char*> extensions;
-    const VkInstanceCreateInfo changed = listens ? with_debug_utils(*info, extensions) : *info;
+    VkInstanceCreateInfo changed = *info;
+    if (listens) enable_extension(changed, extensions, VK_EXT_DEBUG_UTILS_EXTENSION_NAME);
     if (const VkResult result = create(&changed, allocator, handle); result != VK_SUCCESS) return result;
 
     instance->handle = *handle;

@@ -82,15 +82,6 @@ void hear(const VkDebugUtilsMessengerCallbackDataEXT& data, bool is_error) {
   if (call->commands_->messages.size() < most_kept) call->commands_->messages.push_back(std::move(message));
 }
 
-VkInstanceCreateInfo with_debug_utils(VkInstanceCreateInfo info, std::vector<const char*>& names) {
-  constexpr std::string_view wanted = VK_EXT_DEBUG_UTILS_EXTENSION_NAME;
-  names.assign(info.ppEnabledExtensionNames, info.ppEnabledExtensionNames + info.enabledExtensionCount);
-  if (!std::ranges::contains(names, wanted)) names.push_back(VK_EXT_DEBUG_UTILS_EXTENSION_NAME);
-  info.enabledExtensionCount = names.size();
-  info.ppEnabledExtensionNames = names.data();
-  return info;
-}
-
 void begin_listening(Instance& instance) {
   if (instance.next.vkCreateDebugUtilsMessengerEXT == nullptr || instance.listens.exchange(true)) return;
   const VkDebugUtilsMessengerCreateInfoEXT info{.sType = VK_STRUCTURE_TYPE_DEBUG_UTILS_MESSENGER_CREATE_INFO_EXT,

@@ -11,8 +11,6 @@ namespace gpuwhy::layer {
 // Whether any instance has our messenger. Until then, none of this costs a call anything.
 inline std::atomic<bool> hears_messages;
 
-// Adds the extension that a messenger needs. The result points into `names`.
-VkInstanceCreateInfo with_debug_utils(VkInstanceCreateInfo info, std::vector<const char*>& names);
 void begin_listening(Instance& instance);
 void end_listening(Instance& instance);
 // A program that listens for messages itself gets our messenger too.

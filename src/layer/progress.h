@@ -23,6 +23,10 @@ struct Progress {
   bool at_boundary = false;  // a frame boundary ended the last frame, and no present has come since
   uint32_t postponements = 0;
   Span span;  // while capturing
+
+  // A rolling capture goes on past the end of a frame until then, if its snapshot took long.
+  std::chrono::steady_clock::time_point roll_after;
+  bool freed_addresses = false;  // since the capture began
 };
 
 }  // namespace gpuwhy::layer

@@ -14,6 +14,8 @@ namespace {
 // A thread may hold a queue while it waits for the GPU to go idle, which on a software GPU takes long.
 constexpr std::chrono::seconds longest_queue_wait{60};
 constexpr uint32_t most_postponements = 300;
+// A rolling capture with a quicker snapshot than this holds one frame.
+constexpr std::chrono::milliseconds quick_snapshot{250};
 
 bool can_drain(Device& device) {
   const std::scoped_lock lock(device.mutex);
@@ -32,7 +34,11 @@ Result<bool> try_to_begin(Device& device, const Span& span) {
   if (device.order.holds_any() || !shared_signals_arrive(device, std::chrono::milliseconds(200))) return false;
   TRY(vulkan::check(device.next.vkDeviceWaitIdle(device.gpu.device), "waiting for the program's work"));
   device.progress.span = span;
+  const auto start = std::chrono::steady_clock::now();
   device.capturer = TRY(Capturer::begin(device, span.first));
+  const auto end = std::chrono::steady_clock::now();
+  device.progress.roll_after = end - start > quick_snapshot ? end + (end - start) : end;
+  device.progress.freed_addresses = false;
   if (const uint64_t missed = device.progress.submits_in_frame; missed > 0 && span.unit == journal::Unit::frame) {
     device.capturer->write(vulkan::record::Note{
         std::format("the first {} of frame {} ran before the capture began; what that wrote is in the starting state",
@@ -50,12 +56,34 @@ bool is_complete(const Device& device) {
 
 // With the device locked. Gives whether a capture goes on.
 bool drop_if_pointless(Device& device) {
-  if (device.capturer && device.capturer->error()) Session::get().report_failure(device.capturer->error()->message);
+  if (device.capturer && device.capturer->error()) {
+    // The error may be the very loss of the device that a rolling capture is for.
+    if (Session::get().trigger().rolling) device.capturer->keep_unfinished();
+    Session::get().report_failure(device.capturer->error()->message);
+  }
   if (!Session::get().is_waiting()) device.capturer.reset();
   return device.capturer != nullptr;
 }
 
+// With the device locked, at the end of a frame or a submit that the program has survived.
+void roll_on(Device& device) {
+  Span& span = device.progress.span;
+  if (std::chrono::steady_clock::now() >= device.progress.roll_after) return device.capturer.reset();
+  span.count = 1 + (span.unit == journal::Unit::frame ? device.capturer->frames() : device.capturer->submits());
+}
+
 }  // namespace
+
+void roll_capture(Device& device, uint64_t submit) {
+  {
+    // Replay keeps all memory to the end, so only a snapshot from after the free makes a stale pointer fault there.
+    const std::scoped_lock lock(device.mutex);
+    if (device.progress.freed_addresses && !device.order.holds_any()) device.capturer.reset();
+  }
+  const Session& session = Session::get();
+  begin_capture(device, session.has_frames() ? Span{journal::Unit::frame, session.frames()}
+                                             : Span{journal::Unit::submit, submit});
+}
 
 bool begin_capture(Device& device, const Span& span) {
   if (device.gpu.queue == VK_NULL_HANDLE) return false;
@@ -85,7 +113,9 @@ bool with_borrowed_queue(Device& device, const std::function<void(Capturer&)>& w
   if (!borrowed.owns_lock() || device.order.holds(*queue)) return false;
 
   work(*device.capturer);
-  if (is_complete(device)) {
+  if (is_complete(device) && Session::get().trigger().rolling) {
+    if (!device.capturer->error()) roll_on(device);
+  } else if (is_complete(device)) {
     const bool ends_with_frame = device.capturer->frames() > 0 && device.progress.submits_in_frame == 0;
     if (device.progress.span.unit == journal::Unit::submit && !ends_with_frame) device.capturer->end_submits();
     const Result<Path> journal = device.capturer->finish();

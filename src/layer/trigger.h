@@ -9,6 +9,9 @@ namespace gpuwhy::layer {
 // Gives whether the device is now being captured. It is not while a submit waits for a signal that is yet to come.
 bool begin_capture(Device& device, const Span& span);
 
+// Before a submit, which has this number: begins the next of a series of captures, if the last has been dropped.
+void roll_capture(Device& device, uint64_t submit);
+
 // Runs `work` if the device is being captured, with the device and the queue that we borrow both locked. Then ends the
 // capture if it is complete or has failed. Gives false if that queue is stuck behind a wait that is not yet signalled.
 bool with_borrowed_queue(Device& device, const std::function<void(Capturer&)>& work);

@@ -221,7 +221,7 @@ class Server {
   void start(Call& call) {
     const Tool& tool = *call.tool;
     if (tool.operation == nullptr) return finish(call, {{"captures", captures_.list()}}, "");
-    if (tool.operation->needs != ops::Needs::nothing && !tool.loads) {
+    if (std::ranges::contains(tool.operation->params, "file", &ops::Param::name) && !tool.loads) {
       const Result<Json> id = captures_.resolve(call.arguments);
       if (!id) return fail_call(call, id.error().message);
       call.capture_id = *id;

@@ -46,7 +46,7 @@ bool draws_picture(const Operation& operation) {
 
 // A part comes from running the operation again, which is harmless only for a question about a capture.
 bool has_parts(const Tool& tool) {
-  return tool.operation->needs != ops::Needs::nothing && !tool.loads;
+  return has_param(*tool.operation, "file") && !tool.loads;
 }
 
 Json schema_of(const Param& param) {
@@ -95,7 +95,7 @@ Json input_schema(const Tool& tool) {
 // A file is written only where the caller names one.
 bool only_reads(const Operation& operation) {
   const auto is_other_path = [](const Param& param) { return param.type == Type::path && param.name != "file"; };
-  return operation.needs != ops::Needs::nothing && std::ranges::none_of(operation.params, is_other_path);
+  return has_param(operation, "file") && std::ranges::none_of(operation.params, is_other_path);
 }
 
 Result<void> add_picture(const Path& path, ToolAnswer& answer) {

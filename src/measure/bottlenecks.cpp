@@ -31,7 +31,7 @@ void judge(Bottleneck& found) {
     found.verdict = "none";
     found.why = std::format("it is so light that {}% of its time is the fixed cost of a pass", percent(targets));
     found.fix = "nothing, unless the frame has many such passes: then merge them";
-    found.confirmed = true;
+    found.confirmed = targets >= least_share_to_confirm * whole;
     return;
   }
   // Where pixels cost a good part of the time, the cause is the size of the triangles and not only their number.

@@ -101,9 +101,11 @@ Result<void> count_statistics(replay::Replayer& replayer, const Schedule& schedu
   if (!device.probe_features().exact_counts || !device.gpu().can_draw || !wanted("samples_passed")) return {};
   Counter& samples = into.all.emplace_back("samples_passed", "count", "occlusion",
                                            "samples that passed the depth and stencil tests", true, none);
-  return query_work(
-      replayer, schedule, {.queryType = VK_QUERY_TYPE_OCCLUSION}, 1,
-      [&](size_t place, std::span<const uint64_t> values) { add_value(samples.values[place], values[0]); });
+  TRY(query_work(replayer, schedule, {.queryType = VK_QUERY_TYPE_OCCLUSION}, 1,
+                 [&](size_t place, std::span<const uint64_t> values) { add_value(samples.values[place], values[0]); }));
+  if (std::isnan(samples.sum(schedule, {0, schedule.items.size()})))
+    into.notes.emplace_back("work inside a query whose result the program copies to a buffer cannot be counted");
+  return {};
 }
 
 }  // namespace gpuwhy::measure

@@ -3,7 +3,7 @@ gpuwhy_library(ops
   SOURCES ${sources}
   USES gpuwhy_analysis gpuwhy_exports gpuwhy_image_files gpuwhy_import gpuwhy_judge gpuwhy_launch gpuwhy_measure
        gpuwhy_probe gpuwhy_spirv
-       gpuwhy_validate gpuwhy_worker)
+       gpuwhy_validate gpuwhy_watch gpuwhy_worker)
 # Building JSON compiles in half the time like this, and runs no slower.
 target_compile_options(gpuwhy_ops PRIVATE -O1)
 if(GPUWHY_SANITIZE)

@@ -46,12 +46,13 @@ Result<Json> read_before(const Request& request, Event event, ObjectId buffer, B
   do {
     event = TRY(request.workspace->capture().event(EventId{std::to_underlying(event.id) - 1}));
   } while (event.kind == Kind::marker);
-  Json arguments{{"file", request.args.text("file").value_or("")},
-                 {"resource", buffer},
-                 {"event", event.id},
-                 {"as", "u8"},
-                 {"offset", range.begin},
-                 {"count", range.size()}};
+  Json arguments{
+      {"file", request.args.text("file").value_or("")},
+      {"resource", buffer},
+      {"event", std::to_underlying(event.id) - (TRY(request.workspace->capture().is_suspect(event.id)) ? 1 : 0)},
+      {"as", "u8"},
+      {"offset", range.begin},
+      {"count", range.size()}};
   for (const Param& param : device_params()) {
     if (request.args.has(param.name)) arguments[param.name] = request.args.values()[param.name];
   }

@@ -72,12 +72,20 @@ Result<std::pair<EventId, EventId>> around_global_id(const std::optional<Exporte
   return range;
 }
 
-Result<void> check_export_suffices(const Operation& operation, const std::string& file, bool is_pix) {
+Result<void> check_export_suffices(const Operation& operation, const import::ExportSource& source) {
+  using Tool = import::ExportSource::Tool;
   if (std::ranges::contains(verbs_for_exports, operation.name)) return {};
-  return fail("{} is {}, which lacks the {} that `{}` needs; use one of: {}", file,
-              is_pix ? "a PIX event list" : "O3DE's list of passes",
-              operation.needs == Needs::device ? "commands and resources for a replay" : "objects, state and shaders",
-              operation.name, joined(verbs_for_exports, ", "));
+  const char* needed =
+      operation.needs == Needs::device ? "commands and resources for a replay" : "objects, state and shaders";
+  if (source.tool == Tool::crash) {
+    return fail(
+        "{} is a crash record, which lacks the {} that `{}` needs; read it with `gpuwhy crash`, or keep the "
+        "failing frame with `gpuwhy watch --capture`",
+        source.path.string(), needed, operation.name);
+  }
+  return fail("{} is {}, which lacks the {} that `{}` needs; use one of: {}", source.path.string(),
+              source.tool == Tool::pix ? "a PIX event list" : "O3DE's list of passes", needed, operation.name,
+              joined(verbs_for_exports, ", "));
 }
 
 }  // namespace gpuwhy::ops

@@ -3,6 +3,7 @@
 // What another tool's export adds to answers.
 
 #include "capture/exported.h"
+#include "import/exports/source.h"
 #include "ops/operation.h"
 
 namespace gpuwhy::ops {
@@ -26,6 +27,6 @@ Result<std::pair<capture::EventId, capture::EventId>> around_global_id(const std
                                                                        int64_t global_id, int64_t reach);
 
 // Fails for an operation that needs what no export has.
-Result<void> check_export_suffices(const Operation& operation, const std::string& file, bool is_pix);
+Result<void> check_export_suffices(const Operation& operation, const import::ExportSource& source);
 
 }  // namespace gpuwhy::ops

@@ -123,7 +123,8 @@ Result<Answer> overdraw_of_passes(const Request& request) {
     Result<measure::Overdraw> counts = meter.measure(schedule, pass);
     if (!counts && !replayer.is_sound()) return std::unexpected(counts.error());
     if (!counts) {
-      answer["notes"].push_back(std::format("pass {} is left out: {}", pass.id, counts.error().message));
+      answer["notes"].push_back(std::format("the pass at event {} is left out: {}",
+                                            std::to_underlying(pass.first_event), counts.error().message));
       continue;
     }
     answer["passes"].emplace_back(pass_head(pass)).update(overdraw_keys(*counts));
@@ -188,6 +189,8 @@ Result<Answer> bottlenecks_of_passes(const Request& request) {
     request.front.progress(std::format("experimenting on pass {} of {}", listed.size() + 1, passes.size()));
     Json& item = listed.emplace_back(pass_head(pass));
     item.update(bottleneck_keys(TRY(finder.examine(pass))));
+    // From the runs that gave the order and the total. The experiments have their own, in `spread`.
+    item["gpu_ms"] = ms_of(pass);
     item["share"] = total_ms > 0 ? Json(ms_of(pass) / total_ms) : Json();
   }
   return Answer{{{"total_ms", total_ms},
@@ -215,6 +218,7 @@ Result<Answer> cost_of_statements(const Request& request) {
     }
     event = TRY(replayer.capture().event(event.id));
   }
+  if (!chosen) request.front.progress(std::format("the slowest is event {}", std::to_underlying(event.id)));
   measure::ShaderCost cost =
       TRY(measure::shader_cost(replayer, schedule, event.id, args.text("stage"), repeats_in(args)));
   std::ranges::stable_sort(cost.statements, std::greater(), &measure::StatementCost::saved_ms);

@@ -65,6 +65,7 @@ class Args {
 struct Answer {
   Json data;
   bool failed = false;  // a check that was asked for
+  int status = 0;       // of a program that was run, for the command line to exit with
 };
 
 // What the front that runs an operation offers it.

@@ -27,6 +27,7 @@ Operations validate_operations();
 Operations profile_operations();
 Operations measure_operations();
 Operations judge_operations();
+Operations crash_operations();
 Operations doctor_operations();
 Operations worker_operations();
 
@@ -38,7 +39,8 @@ Operations make_table() {
        {capture_operations, event_operations,   object_operations,  replay_operations, picture_operations,
         history_operations, explain_operations, debug_operations,   buffer_operations, analysis_operations,
         vertex_operations,  mesh_operations,    replace_operations, printf_operations, validate_operations,
-        profile_operations, measure_operations, judge_operations,   doctor_operations, worker_operations}) {
+        profile_operations, measure_operations, judge_operations,   crash_operations,  doctor_operations,
+        worker_operations}) {
     std::ranges::move(group(), std::back_inserter(all));
   }
   const Params file{{"file", Type::path, "FILE", "the capture to read", true, true}};
@@ -56,7 +58,7 @@ Result<Answer> run_on_file(const Operation& operation, const Args& args, const F
 
 Result<Answer> run_on_export(const Operation& operation, const Args& args, const Front& front,
                              const import::ExportSource& source) {
-  TRY(check_export_suffices(operation, source.path.string(), source.tool == import::ExportSource::Tool::pix));
+  TRY(check_export_suffices(operation, source));
   Workspace workspace(TRY(import::open_export(source)));
   return operation.handler({args, front, &workspace});
 }

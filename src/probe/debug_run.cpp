@@ -14,6 +14,7 @@ using capture::EventId;
 using interpreter::Invocation;
 
 constexpr size_t most_listed = 8;
+constexpr const char* not_run_again = "the GPU crashed or hung in this command, so it is not run there again";
 
 Subject with_options(Subject subject, const Invocation& how) {
   subject.invocation.most_instructions = how.most_instructions;
@@ -23,10 +24,11 @@ Subject with_options(Subject subject, const Invocation& how) {
   return subject;
 }
 
-std::unexpected<Error> not_covered(replay::Replayer& replayer, EventId draw, const replay::PictureRequest& spot) {
+std::unexpected<Error> not_covered(replay::Replayer& replayer, EventId last, const replay::PictureRequest& spot,
+                                   EventId draw) {
   const std::string cause =
       std::format("draw {} does not cover pixel {},{}", std::to_underlying(draw), spot.pixel->x, spot.pixel->y);
-  const std::optional<Write> write = last_writer(replayer, {spot}, draw).value_or(std::nullopt);
+  const std::optional<Write> write = last_writer(replayer, {spot}, last).value_or(std::nullopt);
   if (write && write->row().fragment)
     return fail("{}; the last draw that wrote it is --event {}", cause, std::to_underlying(write->row().event));
   return fail("{}; see where it draws with `gpuwhy explain --event {}`", cause, std::to_underlying(draw));
@@ -50,21 +52,23 @@ Result<Fragment> choose(const std::vector<Fragment>& all, const FragmentChoice& 
 }
 
 // Listing a draw's fragments runs its shader on the device, which an endless loop would hang. Getting inputs does not.
-Result<void> check_that_it_ends(ShaderRunner& runner, const replay::PictureRequest& spot, const Invocation& how) {
+Result<std::optional<Subject>> unlisted_fragment(ShaderRunner& runner, const replay::PictureRequest& spot,
+                                                 uint32_t ordinal) {
   const std::shared_ptr<const DrawSetup> setup = TRY(Prober::of(runner.replayer()).draw(runner.work().event)).setup;
   const DrawTarget* target = setup->target_at(spot);
   const std::optional<uint32_t> layer = target != nullptr ? setup->pass.layer_of(*target, spot) : std::nullopt;
-  if (!layer) return {};
-  const Result<Subject> first = fragment_subject(runner, *spot.pixel, *layer, 0);
-  if (first) TRY(runner.run_untraced(with_options(*first, how)));
-  return {};
+  if (!layer) return std::nullopt;
+  Result<Subject> subject = fragment_subject(runner, *spot.pixel, *layer, ordinal);
+  return subject ? std::optional(*std::move(subject)) : std::nullopt;
 }
 
 Result<DebugRun> run_thread(std::unique_ptr<ShaderRunner> runner, const Thread& thread, const Invocation& how) {
   const Subject subject = with_options(TRY(thread_subject(*runner, TRY(Grid::of(*runner)), thread)), how);
   DebugRun run{.runner = std::move(runner), .thread = thread};
   run.outcome = TRY(run.runner->run(subject));
-  run.comparison = TRY(compare_thread(*run.runner, subject, run.outcome));
+  const bool is_suspect = TRY(run.runner->replayer().capture().is_suspect(run.runner->work().event));
+  run.comparison =
+      is_suspect ? GpuComparison{.why = not_run_again} : TRY(compare_thread(*run.runner, subject, run.outcome));
   return run;
 }
 
@@ -84,9 +88,17 @@ Result<DebugRun> debug_pixel(replay::Replayer& replayer, EventId work, const rep
     return run;
   }
   DebugRun run{.runner = TRY(ShaderRunner::open(replayer, work, VK_SHADER_STAGE_FRAGMENT_BIT)), .pixel = spot.pixel};
-  TRY(check_that_it_ends(*run.runner, spot, how));
+  if (TRY(replayer.capture().is_suspect(work))) {
+    const std::optional<Subject> subject = TRY(unlisted_fragment(*run.runner, spot, choice.ordinal.value_or(0)));
+    if (!subject) return not_covered(replayer, before(work), spot, work);
+    run.outcome = TRY(run.runner->run(with_options(*subject, how)));
+    run.comparison.why = not_run_again;
+    return run;
+  }
+  if (const std::optional<Subject> first = TRY(unlisted_fragment(*run.runner, spot, 0)))
+    TRY(run.runner->run_untraced(with_options(*first, how)));
   const DrawFragments drawn = TRY(draw_fragments(replayer, work, spot));
-  if (drawn.fragments.empty()) return not_covered(replayer, work, spot);
+  if (drawn.fragments.empty()) return not_covered(replayer, work, spot, work);
   run.fragments = drawn.fragments.size();
   run.fragment = TRY(choose(drawn.fragments, choice));
   const Subject subject =
@@ -118,6 +130,10 @@ Result<DebugRun> debug_vertex(replay::Replayer& replayer, EventId draw, const Ve
   const Subject subject = with_options(vertex.subject, how);
   run.vertex = vertex.choice;
   run.outcome = TRY(run.runner->run(subject));
+  if (TRY(replayer.capture().is_suspect(draw))) {
+    run.comparison.why = not_run_again;
+    return run;
+  }
   const Result<std::optional<ShaderValues>> gpu = vertex_outputs(replayer, draw, vertex.choice);
   if (!gpu && !replayer.is_sound()) return std::unexpected(gpu.error());
   if (gpu && *gpu) {

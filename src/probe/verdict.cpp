@@ -294,6 +294,23 @@ class Inquiry {
     return replay::read_picture(replayer_, *verdict_.target);
   }
 
+  // What the last frame left in a target is often just what this one draws there. Such a pixel counts as changed.
+  Result<Coverage> changed_between(const Picture& earlier, const Picture& drawn) {
+    Coverage differing = where(earlier, drawn, [](uint32_t, uint32_t, bool same) { return !same; });
+    const std::optional<Coverage> passing = TRY(optional(coverage_of(replayer_, draw_, Changes::none(), layer_)));
+    if (!passing) return differing;
+    const Coverage kept =
+        where(earlier, drawn, [&](uint32_t x, uint32_t y, bool same) { return same && passing->has(x, y); });
+    for (const VkOffset2D pixel : kept.some(pixels_tried)) {
+      replay::PictureRequest spot = *verdict_.target;
+      spot.pixel = pixel;
+      const std::optional<Write> write = TRY(last_writer(replayer_, {spot}, before(draw_.event)));
+      if (!write || write->row().kind == HistoryRow::Kind::dont_care)
+        return where(earlier, drawn, [&](uint32_t x, uint32_t y, bool same) { return !same || passing->has(x, y); });
+    }
+    return differing;
+  }
+
   // Where it has colour targets, only those count.
   Result<void> follow_writes() {
     const bool colored = setup_.target_with(VK_IMAGE_ASPECT_COLOR_BIT) != nullptr;
@@ -307,7 +324,7 @@ class Inquiry {
       verdict_.target = target.at(layer_);
       const Picture earlier = TRY(picture_after(before(draw_.event))).picture;
       const Picture drawn = TRY(picture_after(draw_.event)).picture;
-      const Coverage changed = where(earlier, drawn, [](uint32_t, uint32_t, bool same) { return !same; });
+      const Coverage changed = TRY(changed_between(earlier, drawn));
       verdict_.changed_pixels = count_of(changed);
       if (verdict_.changed_pixels > 0) return follow_pixels(drawn, changed);
       const bool blends = colored && state_.blends[target.number].blendEnable != VK_FALSE;

@@ -15,6 +15,13 @@ std::string_view core_name(std::string_view function) {
   return function.substr(0, function.find_last_not_of("ABCDEFGHIJKLMNOPQRSTUVWXYZ") + 1);
 }
 
+// Recording alone builds nothing, so the layer takes every acceleration structure for one that was never built.
+bool needs_built_structure(std::string_view rule) {
+  constexpr auto endings =
+      std::to_array<std::string_view>({"-pInfos-03667", "-src-04963", "-src-04959", "-pAccelerationStructures-04964"});
+  return std::ranges::any_of(endings, [&](std::string_view ending) { return rule.ends_with(ending); });
+}
+
 std::string_view function_in(std::string_view text) {
   text = without_preface(text);
   return core_name(text.substr(0, text.find('(')));
@@ -71,7 +78,8 @@ void Listener::hear(VkDebugUtilsMessageSeverityFlagBitsEXT severity, VkDebugUtil
     const std::optional<EventId> labelled = labelled_event(text);
     at_submit = !labelled;
     event = labelled.value_or(*event_);
-  } else if (!entered_ || !is_about_program(function) || (wanted_ == Wanted::hazards && !is_hazard(rule))) {
+  } else if (!entered_ || !is_about_program(function) || needs_built_structure(rule) ||
+             (wanted_ == Wanted::hazards && !is_hazard(rule))) {
     return;
   }
 

@@ -142,8 +142,11 @@ void wait_at(const Gpu& gpu, VkCommandBuffer commands, VkPipelineStageFlags2 sta
 
 }  // namespace
 
+// Each of these runs once, in a process that then exits at once. What they make is static, and so never taken down:
+// that would raise messages of ours, and with pipeline libraries under the layer it aborts lavapipe.
+
 Result<void> record_apart(const Job& job, File& log) {
-  Recorder recorder(job, Listener::Wanted::recorded, log);
+  static Recorder recorder(job, Listener::Wanted::recorded, log);
   TRY(recorder.open());
   const auto at_primary = [&](const Step& step, ObjectId) -> Result<void> {
     // A rendering that is suspended at the end of one goes on in the next.
@@ -157,7 +160,7 @@ Result<void> record_apart(const Job& job, File& log) {
 
 Result<void> record_together(const Job& job, File& log) {
   Ordering ordering = TRY(Ordering::of(job.capture));
-  Recorder recorder(job, Listener::Wanted::hazards, log);
+  static Recorder recorder(job, Listener::Wanted::hazards, log);
   recorder.outlasts_updates = true;
   TRY(recorder.open());
   std::optional<int64_t> batch;
@@ -183,9 +186,9 @@ Result<void> record_together(const Job& job, File& log) {
 }
 
 Result<void> execute(const Job& job, const std::set<EventId>& left_out, File& log) {
-  Listener listener(job, Listener::Wanted::executed, log);
-  const std::unique_ptr<replay::Replayer> replayer =
-      TRY(replay::Replayer::create(job.capture, listener.device_choice()));
+  static Listener listener(job, Listener::Wanted::executed, log);
+  static std::unique_ptr<replay::Replayer> replayer;
+  replayer = TRY(replay::Replayer::create(job.capture, listener.device_choice()));
   replayer->set_progress(job.progress);
   replayer->set_command_hook([&](const Step& step, const replay::Redraw::Draw& record) -> Result<void> {
     const std::optional<EncodedStep> command = TRY(call_of(step));
@@ -201,9 +204,8 @@ Result<void> execute(const Job& job, const std::set<EventId>& left_out, File& lo
   });
   TRY(replayer->restart());
   TRY(replayer->play_to(TRY(job.capture.last_event())));
-  // What taking it all down raises is ours.
-  listener.enter(std::nullopt, "");
-  return {};
+  const Gpu& gpu = replayer->device().gpu();
+  return check(gpu.vk->vkDeviceWaitIdle(gpu.device), "the frame");
 }
 
 }  // namespace gpuwhy::validate

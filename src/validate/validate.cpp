@@ -211,7 +211,13 @@ Result<Report> run(const Job& job) {
       checks.gpu ? run_executed(job, {.core = checks.core, .gpu = true}, report) : Result<void>{};
   if (checks.gpu) note("checking on the GPU", on_gpu);
   if (checks.core && (!checks.gpu || !on_gpu)) {
+    const size_t told = report.missing.size();
     const Result<void> submitted = run_executed(job, {.core = true}, report);
+    if (!on_gpu && submitted && told == report.missing.size()) {
+      report.missing.back() =
+          "what runs on the GPU, as the layer's checks in the shaders fail on a frame that replays without them; "
+          "--checks core,sync leaves them out";
+    }
     note("checking the submits", submitted);
     report.replays = submitted.has_value();
   }

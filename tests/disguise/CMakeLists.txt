@@ -11,6 +11,7 @@ add_library(disguise MODULE
   device.cpp
   driver.cpp
   identity.cpp
+  losses.cpp
   memory.cpp
   ownership.cpp
   passes.cpp

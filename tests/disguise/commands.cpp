@@ -34,6 +34,7 @@ VkResult vkBeginCommandBuffer(VkCommandBuffer cmd, const VkCommandBufferBeginInf
   Commands& commands = all<Commands>().at(cmd);
   commands.unstored.clear();
   commands.touches.clear();
+  commands.progress = {};
   return next.vkBeginCommandBuffer(cmd, info);
 }
 

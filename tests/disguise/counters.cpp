@@ -10,6 +10,7 @@
 #include <map>
 #include <mutex>
 
+#include "losses.h"
 #include "profile.h"
 
 namespace disguise {
@@ -71,10 +72,11 @@ VkResult vkEnumerateDeviceExtensionProperties(VkPhysicalDevice physical, const c
   next.vkEnumerateDeviceExtensionProperties(physical, layer, &own, nullptr);
   std::vector<VkExtensionProperties> offered(own);
   next.vkEnumerateDeviceExtensionProperties(physical, layer, &own, offered.data());
-  for (const char* name : added_extensions) {
-    if (profile().has_counters)
-      std::snprintf(offered.emplace_back(VkExtensionProperties{.specVersion = 1}).extensionName,
-                    VK_MAX_EXTENSION_NAME_SIZE, "%s", name);
+  std::vector<const char*> added = loss_extensions();
+  if (profile().has_counters) added.insert(added.end(), added_extensions.begin(), added_extensions.end());
+  for (const char* name : added) {
+    std::snprintf(offered.emplace_back(VkExtensionProperties{.specVersion = 1}).extensionName,
+                  VK_MAX_EXTENSION_NAME_SIZE, "%s", name);
   }
   return give_list(count, list, offered.size(), [&](uint32_t index, auto& one) { one = offered[index]; });
 }
@@ -212,10 +214,10 @@ void offer_counters(void* features_chain) {
 }
 
 // The chain is changed in place, since only a tool enables these, in a chain of its own.
-std::vector<const char*> without_counters(VkDeviceCreateInfo& info) {
+std::vector<const char*> without_added(VkDeviceCreateInfo& info) {
   for (auto* link = reinterpret_cast<VkBaseOutStructure*>(&info); link->pNext != nullptr;) {
     const VkStructureType tag = link->pNext->sType;
-    if (tag == VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_PERFORMANCE_QUERY_FEATURES_KHR ||
+    if (is_loss_feature(tag) || tag == VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_PERFORMANCE_QUERY_FEATURES_KHR ||
         tag == VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_PIPELINE_EXECUTABLE_PROPERTIES_FEATURES_KHR) {
       link->pNext = link->pNext->pNext;
     } else {
@@ -224,7 +226,7 @@ std::vector<const char*> without_counters(VkDeviceCreateInfo& info) {
   }
   std::vector<const char*> names;
   for (const std::string_view name : items(info.ppEnabledExtensionNames, info.enabledExtensionCount)) {
-    if (!std::ranges::contains(added_extensions, name))
+    if (!std::ranges::contains(added_extensions, name) && !std::ranges::contains(loss_extensions(), name))
       names.push_back(name.data());  // NOLINT(bugprone-suspicious-stringview-data-usage)
   }
   info.enabledExtensionCount = names.size();

@@ -23,7 +23,7 @@ VkResult vkCreateDevice(VkPhysicalDevice physical, const VkDeviceCreateInfo* inf
   VkDeviceCreateInfo real = *info;
   real.queueCreateInfoCount = 1;
   real.pQueueCreateInfos = &only;
-  const std::vector<const char*> extensions = without_counters(real);
+  const std::vector<const char*> extensions = without_added(real);
   const VkResult result = create_without_capture_replay(physical, real, allocator, handle);
   if (result != VK_SUCCESS) return result;
 

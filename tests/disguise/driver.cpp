@@ -9,6 +9,7 @@
 #include <string>
 #include <unordered_map>
 
+#include "losses.h"
 #include "profile.h"
 
 #define EXPORTED extern "C" __attribute__((visibility("default")))
@@ -32,11 +33,6 @@ template <class Function>
 Function lavapipe(const char* name) {
   static void* const library = dlopen(LAVAPIPE, RTLD_NOW | RTLD_LOCAL);
   return library != nullptr ? reinterpret_cast<Function>(dlsym(library, name)) : nullptr;
-}
-
-PFN_vkVoidFunction real_function(VkInstance instance, const char* name) {
-  static const auto find = lavapipe<PFN_vkGetInstanceProcAddr>("vk_icdGetInstanceProcAddr");
-  return find != nullptr ? find(instance, name) : nullptr;
 }
 
 // An instance of an early version knows a promoted function only by its extension's name.
@@ -74,14 +70,15 @@ std::unordered_map<std::string_view, PFN_vkVoidFunction> collect_hooks() {
   std::unordered_map<std::string_view, PFN_vkVoidFunction> all;
   for (const Hooks& topic :
        {own, address_hooks(), barrier_hooks(), command_hooks(), copy_hooks(), counter_hooks(), device_hooks(),
-        identity_hooks(), memory_hooks(), pass_hooks(), queue_hooks(), resource_hooks(), wait_hooks()})
+        identity_hooks(), loss_hooks(), memory_hooks(), pass_hooks(), queue_hooks(), resource_hooks(), wait_hooks()})
     for (const Hook& hook : topic) all.emplace(hook.name, hook.function);
   return all;
 }
 
 PFN_vkVoidFunction hooked(std::string_view name, PFN_vkVoidFunction real) {
-  for (const Hook& added : added_functions())
-    if (added.name == name) return added.function;
+  for (const Hooks& topic : {added_functions(), added_loss_functions()})
+    for (const Hook& added : topic)
+      if (added.name == name) return added.function;
   if (real == nullptr) return nullptr;
   static const auto& hooks = *new auto(collect_hooks());  // Programs call Vulkan from their own static destructors.
   auto found = hooks.find(name);
@@ -95,6 +92,12 @@ PFN_vkVoidFunction vkGetDeviceProcAddr(VkDevice device, const char* name) {
 }
 
 }  // namespace
+
+PFN_vkVoidFunction real_function(VkInstance instance, const char* name) {
+  static const auto find = lavapipe<PFN_vkGetInstanceProcAddr>("vk_icdGetInstanceProcAddr");
+  return find != nullptr ? find(instance, name) : nullptr;
+}
+
 }  // namespace disguise
 
 VkResult vk_icdNegotiateLoaderICDInterfaceVersion(uint32_t* version) {

@@ -33,7 +33,7 @@
   X(vkGetSwapchainImagesKHR) X(vkMapMemory) X(vkQueuePresentKHR) X(vkQueueSubmit) X(vkSetDebugUtilsObjectNameEXT) \
   X(vkSetPrivateData) X(vkSignalSemaphore) X(vkTransitionImageLayout) X(vkUnmapMemory) X(vkWaitForFences) \
   X(vkWaitSemaphores) X(vkCmdBeginQuery) X(vkCreateComputePipelines) X(vkCreateGraphicsPipelines) \
-  X(vkCreateQueryPool) X(vkCreateShaderModule) X(vkEnumerateDeviceExtensionProperties)
+  X(vkCreateQueryPool) X(vkCreateShaderModule) X(vkEnumerateDeviceExtensionProperties) X(vkCmdUpdateBuffer)
 // clang-format on
 
 #define HOOK(name)                                                             \
@@ -56,6 +56,7 @@ struct Functions {
   XlibPresentationSupport vkGetPhysicalDeviceXlibPresentationSupportKHR;
 };
 extern Functions next;
+PFN_vkVoidFunction real_function(VkInstance instance, const char* name);
 
 // A hook under a core name also serves that name's KHR and EXT forms.
 struct Hook {
@@ -71,6 +72,7 @@ Hooks copy_hooks();
 Hooks counter_hooks();
 Hooks device_hooks();
 Hooks identity_hooks();
+Hooks loss_hooks();
 Hooks memory_hooks();
 Hooks pass_hooks();
 Hooks queue_hooks();

@@ -4,6 +4,7 @@
 
 #include "addresses.h"
 #include "counters.h"
+#include "losses.h"
 #include "profile.h"
 
 namespace disguise {
@@ -61,6 +62,7 @@ void vkGetPhysicalDeviceFeatures2(VkPhysicalDevice physical, VkPhysicalDeviceFea
   hide_sparse(features->features);
   offer_capture_replay(features->pNext);
   offer_counters(features->pNext);
+  offer_loss_reports(features->pNext);
 }
 
 void vkGetPhysicalDeviceMemoryProperties(VkPhysicalDevice, VkPhysicalDeviceMemoryProperties* properties) {

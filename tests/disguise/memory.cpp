@@ -3,6 +3,7 @@
 
 #include <algorithm>
 
+#include "losses.h"
 #include "profile.h"
 #include "shadow.h"
 #include "table.h"
@@ -48,12 +49,14 @@ VkResult vkAllocateMemory(VkDevice device, const VkMemoryAllocateInfo* info, con
   const std::span bytes(static_cast<uint8_t*>(pointer), info->allocationSize);
   if (!starts_defined(info->pNext)) std::ranges::fill(bytes, profile().poison_byte);
   all<Memory>().add(*handle, info->memoryTypeIndex, bytes, pages);
+  report_binding(*handle, bytes, true);
   return result;
 }
 
 void vkFreeMemory(VkDevice device, VkDeviceMemory handle, const VkAllocationCallbacks* allocator) {
   if (handle == nullptr) return;
   const Pages until_freed = all<Memory>().at(handle).pages;
+  report_binding(handle, all<Memory>().at(handle).bytes, false);
   all<HostView>().remove(handle);
   all<Memory>().remove(handle);
   next.vkUnmapMemory(device, handle);

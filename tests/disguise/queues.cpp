@@ -1,5 +1,6 @@
 // Hands submissions, presents and semaphore signals to the scheduler.
 #include "device.h"
+#include "losses.h"
 #include "table.h"
 
 namespace disguise {
@@ -47,7 +48,12 @@ VkResult submit(VkQueue handle, uint32_t count, const Info* infos, VkFence fence
   for (const Info& info : items(infos, count)) batches.push_back(make_batch(info));
   if (batches.empty()) batches.emplace_back();
   batches.back().fence = fence;
-  for (Batch& batch : batches) batch.queue = &queue;
+  for (Batch& batch : batches) {
+    batch.queue = &queue;
+    if (run_until_loss(batch.commands)) continue;
+    queue.device->scheduler.wait_idle(queue);
+    return VK_ERROR_DEVICE_LOST;
+  }
   return queue.device->scheduler.submit(std::move(batches));
 }
 

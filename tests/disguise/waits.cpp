@@ -1,6 +1,7 @@
 // The calls by which the host learns that work has finished, and so that it may touch what the work wrote.
 #include "counters.h"
 #include "device.h"
+#include "losses.h"
 #include "memory.h"
 #include "table.h"
 
@@ -9,7 +10,7 @@ namespace {
 
 VkResult noticing_writes(VkResult result) {
   if (result == VK_SUCCESS || result == VK_EVENT_SET) notice_device_writes();
-  return result;
+  return is_lost() && result == VK_SUCCESS ? VK_ERROR_DEVICE_LOST : result;
 }
 
 template <auto Slot, class... Arguments>

@@ -142,6 +142,13 @@ def test_why_a_mesh_is_missing(captured, marker, verdict, words, by, place):
     assert answer["line"] == (place and line(*place))
 
 
+def test_a_draw_is_visible_over_the_same_picture_that_the_last_frame_left(captured):
+    capture = captured("spread_sound")
+    assert [capture.ask("explain", event=work(capture, name))["verdict"] for name in ("Floor", "Blur")] == [
+        "visible"
+    ] * 2
+
+
 def test_text(captured):
     path = captured("spread_glsl").path
     division = f"in Normals/Dent, normals.frag:{line('normals.frag', 'the division')}: the shader makes a NaN"

@@ -1,6 +1,7 @@
 """Planted mistakes are found at their events, and right programs give nothing."""
 
 import pytest
+import test_features_common as features
 from faults import program, work_in, write
 from harness import gpuwhy, gpuwhy_json, refusal
 from sources import altered
@@ -108,3 +109,8 @@ def test_a_layer_that_the_user_enabled_is_heard_and_still_prints(tmp_path, monke
 def test_a_right_program_gives_nothing(captured, name, count):
     answer = validate(captured(name, count=count), status=0)
     assert (answer["findings"], answer["missing"]) == ([], [])
+
+
+@pytest.mark.parametrize("name", ["libraries", "ray_query", "shader_objects", "multiview", "feedback"])
+def test_valid_feature_scenes_raise_nothing(tmp_path_factory, name):
+    assert validate(features.capturer(tmp_path_factory)(name), status=0)["errors"] == 0

@@ -3,6 +3,7 @@ gpuwhy_library(exports
     cache.cpp
     cells.cpp
     contents.cpp
+    crash_events.cpp
     d3d12_calls.cpp
     numbers.cpp
     o3de.cpp
@@ -10,5 +11,5 @@ gpuwhy_library(exports
     pix_frames.cpp
     pix_rows.cpp
     source.cpp
-  USES gpuwhy_capture
+  USES gpuwhy_capture gpuwhy_crash
   TESTS exports_fuzz.cpp exports_test.cpp)

@@ -3,6 +3,8 @@
 #include <bit>
 
 #include "base/text.h"
+#include "crash/files.h"
+#include "import/exports/crash_events.h"
 #include "import/exports/o3de.h"
 #include "import/exports/pix.h"
 
@@ -82,7 +84,7 @@ std::unexpected<Error> unknown_file(const Path& path, std::string_view head) {
                 name);
   }
   return fail(
-      "{} is not a gpuwhy capture, a PIX event list or O3DE's pass data; make a capture with "
+      "{} is not a gpuwhy capture, a crash record, a PIX event list or O3DE's pass data; make a capture with "
       "`gpuwhy capture -o FILE -- PROGRAM`",
       name);
 }
@@ -106,6 +108,7 @@ Result<std::optional<ExportSource>> recognise_export(const Path& path) {
     if (head.empty() && (extension_of(path) == ".csv" || extension_of(path) == ".tsv" || extension_of(path) == ".json"))
       return fail("{} is empty; export it again", path.string());
     if (sqlite_signature.starts_with(std::string_view(head).substr(0, sqlite_signature.size()))) return std::nullopt;
+    if (crash::is_crash_file(head)) return ExportSource{Tool::crash, path, {path}};
     if (is_o3de_data(head)) return ExportSource{Tool::o3de, path, {path}};
     if (is_pix_list(head)) return ExportSource{Tool::pix, path, {path}};
   }
@@ -132,6 +135,11 @@ Result<Hash128> digest_of(const ExportSource& source) {
 
 Result<capture::ExportContents> read_export(const ExportSource& source) {
   if (source.tool == Tool::pix) return read_pix_list(TRY(read_text(source.path, largest_export)), source.path.string());
+  if (source.tool == Tool::crash) {
+    const std::string shown = source.path.string();
+    return events_of_crash(TRY(crash::read_crash_file(TRY(File::open(source.path)), shown)).value_or(crash::Crash{}),
+                           shown);
+  }
   O3deReader reader;
   for (const Path& file : source.files) {
     const std::string text = TRY(read_text(file, largest_export));

@@ -8,7 +8,7 @@
 namespace gpuwhy::import {
 
 struct ExportSource {
-  enum class Tool : uint8_t { pix, o3de };
+  enum class Tool : uint8_t { pix, o3de, crash };
 
   Tool tool;
   Path path;

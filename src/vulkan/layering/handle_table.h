@@ -7,7 +7,7 @@
 
 #include "vulkan/codec/schema.h"
 
-namespace gpuwhy::layer {
+namespace gpuwhy::vulkan {
 
 // Finds what stands behind a handle without a lock, because every recorded command asks.
 //
@@ -18,7 +18,7 @@ class HandleTable {
  public:
   struct Entry {
     T* value = nullptr;
-    vulkan::ObjectId id{};  // readable even for a stale handle, whose `value` may be gone
+    ObjectId id{};  // readable even for a stale handle, whose `value` may be gone
   };
 
   HandleTable() = default;
@@ -59,7 +59,7 @@ class HandleTable {
     std::atomic<uint64_t> handle;  // 0 while the node is free
     std::atomic<VkObjectType> type;
     std::atomic<T*> value;
-    std::atomic<vulkan::ObjectId> id;
+    std::atomic<ObjectId> id;
   };
 
   static size_t bucket_of(uint64_t handle) { return (handle * 0x9e3779b97f4a7c15) >> (64 - BucketBits); }
@@ -80,4 +80,4 @@ inline uint64_t dispatch_key(const void* dispatchable) {
   return *static_cast<const uint64_t*>(dispatchable);
 }
 
-}  // namespace gpuwhy::layer
+}  // namespace gpuwhy::vulkan

@@ -1,0 +1,3 @@
+gpuwhy_library(layering
+  SOURCES loader.cpp
+  USES gpuwhy_codec)

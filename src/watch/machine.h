@@ -1,0 +1,16 @@
+#pragma once
+
+#include "base/json.h"
+#include "flight/layout.h"
+
+namespace gpuwhy::watch {
+
+// The report's `system`, which names neither the machine nor its user.
+Json describe_system();
+// Its `driver`, `gpu` and `breadcrumbs`.
+Json describe_device(const flight::Facts& facts);
+
+enum class ProcessState : uint8_t { running, paused, gone };
+ProcessState state_of(int process);
+
+}  // namespace gpuwhy::watch

@@ -1,0 +1,7 @@
+#version 460
+#extension GL_GOOGLE_include_directive : require
+#include "poke.glsl"
+
+void main() {
+  poke();
+}
