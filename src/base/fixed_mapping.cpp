@@ -13,4 +13,10 @@ std::shared_ptr<void> map_at(ByteRange addresses) {
   return got == wanted ? mapping : nullptr;
 }
 
+std::shared_ptr<void> forbid(ByteRange addresses) {
+  std::shared_ptr<void> mapping = map_at(addresses);
+  if (mapping != nullptr) ::mprotect(mapping.get(), addresses.size(), PROT_NONE);
+  return mapping;
+}
+
 }  // namespace gpuwhy

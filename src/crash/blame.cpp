@@ -108,7 +108,7 @@ class Judge {
                                                                    : "its memory was freed";
     std::string text = std::format("{} was used {}after {}", describe(*dead_.resource),
                                    fault_.ms != never ? duration(fault_.ms - range.gone) + " " : "", ending);
-    if (!confirmed) text += ", or else " + overrun();
+    if (!confirmed && below_ && below_.distance <= near_bytes) text += ", or else " + overrun();
     return say(dead_, confirmed, text);
   }
 

@@ -199,6 +199,16 @@ class Surveyor {
     if (state_.condition()) accesses_.read_buffer(id_in(state_.condition()->buffer), How::predicate, event);
   }
 
+  void write_counters(const args::vkCmdEndTransformFeedbackEXT& call, EventId event) {
+    survey_.works.back().has_side_effects = true;
+    for (uint32_t index = 0; call.pCounterBuffers != nullptr && index < call.counterBufferCount; ++index) {
+      if (call.pCounterBuffers[index] == VK_NULL_HANDLE) continue;
+      const uint64_t offset = call.pCounterBufferOffsets != nullptr ? call.pCounterBufferOffsets[index] : 0;
+      const Part part = accesses_.buffer_part(vulkan::id_in(call.pCounterBuffers[index]), offset, sizeof(uint32_t));
+      accesses_.write(part.resource, part.ranges, How::feedback, event);
+    }
+  }
+
   void read_arguments(CallRef call, EventId event) {
     if (call.call() == Call::vkCmdDraw || call.call() == Call::vkCmdDrawIndexed) return;
     analysis::each_handle(call, [&](std::string_view, VkObjectType type, ObjectId id) {
@@ -435,8 +445,8 @@ class Surveyor {
     } else if (name.contains("TransformFeedback") || name.contains("ConditionalRendering")) {
       state_.apply(call, event);
       if (in_pass_ && call.call() == Call::vkCmdBeginTransformFeedbackEXT) read_arguments(call, event);
-      // It writes counters too.
-      if (in_pass_ && call.call() == Call::vkCmdEndTransformFeedbackEXT) survey_.works.back().has_side_effects = true;
+      if (const auto* end = call.as<args::vkCmdEndTransformFeedbackEXT>(); end != nullptr && in_pass_)
+        write_counters(*end, event);
     }
   }
 

@@ -90,6 +90,7 @@ Result<void> make_crash_capture(const import::JournalImport& job, crash::Crash& 
   TRY(amender.set_meta("crash", {{"record", TRY(amender.add_chunk(text_bytes(write_record(crash))))}}));
   Json summary = TRY(capture.meta("summary"));
   summary["crash"] = {{"cause", crash.cause}, {"verdict", crash.verdict}};
+  if (crash.fault) summary["crash"]["fault_address"] = crash.fault->address;
   auto events = crash.suspects | std::views::transform([](const auto& one) { return one.node.event; }) |
                 std::views::filter([](int64_t event) { return event != 0; });
   if (!events.empty() && crash.cause != "cpu-crash") {

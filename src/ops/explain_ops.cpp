@@ -14,6 +14,13 @@
 namespace gpuwhy::ops {
 namespace {
 
+std::string short_text(const Json& value) {
+  if (value.is_number_float()) return std::format("{:.6g}", value.get<double>());
+  if (value.is_string()) return value.get<std::string>();
+  return value.is_array() ? std::format("({})", joined(value | std::views::transform(short_text), ", "))
+                          : json_text(value);
+}
+
 using capture::Capture;
 using probe::Cause;
 using probe::Explanation;
@@ -85,7 +92,7 @@ Result<std::string> reason_for(const Capture& capture, const Explanation& explan
     case Origin::not_finite: {
       std::vector<std::string> operands;
       for (const interpreter::Value& operand : step.not_finite->operands)
-        operands.push_back(json_text(ops::json_of(operand)));
+        operands.push_back(short_text(ops::json_of(operand)));
       return std::format("the shader makes {} here{}{}", step.not_finite->nan ? "a NaN" : "an infinity",
                          operands.empty() ? "" : ", from " + joined(operands, " and "),
                          step.not_finite->became_nan ? ", which later turns into a NaN" : "");
@@ -99,8 +106,10 @@ Result<std::string> reason_for(const Capture& capture, const Explanation& explan
     case Origin::initial: break;
   }
   if (input != nullptr && !input->problem.empty()) return input->problem;
-  return std::format("it comes from {}, which held it before the capture began",
-                     TRY(site_label(capture, input != nullptr ? input->site : step.source.value_or(step.site))));
+  const probe::Site site = input != nullptr ? input->site : step.source.value_or(step.site);
+  // A write by the host is found by the change that it makes.
+  return std::format("it comes from {}, which held it before the capture began{}", TRY(site_label(capture, site)),
+                     site.texel ? "" : "; the host may have written the same value again");
 }
 
 Result<Json> as_json(const Capture& capture, const Explanation& explanation) {

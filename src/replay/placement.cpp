@@ -60,10 +60,18 @@ Result<std::unique_ptr<Placement>> Placement::reserve(const Setup& setup) {
   placement->group_buffers();
   placement->group_images();
   RangeSet pages;
+  // The page at which the program faulted must not become our padding, or the driver's.
+  const uint64_t fault_page = setup.fault_address / page_bytes * page_bytes;
+  bool forbids = fault_page != 0;
   for (const Group& group : placement->buffers_) {
     if (group.address == 0) continue;
+    if (group.address < fault_page + page_bytes && group.address + group.captured.size() > fault_page) forbids = false;
     pages.add({group.address / page_bytes * page_bytes,
                round_up(group.address + group.captured.size() + padding_bytes, page_bytes)});
+  }
+  if (forbids) {
+    pages.remove({fault_page, fault_page + page_bytes});
+    placement->forbidden_ = forbid({fault_page, fault_page + page_bytes});
   }
   for (const ByteRange addresses : pages.within()) placement->reserved_.emplace_back(addresses, map_at(addresses));
   return placement;

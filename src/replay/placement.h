@@ -86,6 +86,7 @@ class Placement {
   std::vector<Group> tiled_images_;
   std::unordered_map<const vulkan::Resource*, const Group*> groups_;
   std::vector<Reserved> reserved_;
+  std::shared_ptr<void> forbidden_;
   std::vector<Block> blocks_;
   bool with_addresses_ = false;
 };

@@ -116,6 +116,9 @@ Result<std::unique_ptr<Setup>> Setup::load(const capture::Capture& capture) {
   for (const Image* image : setup->graph.all<Image>()) {
     if (is_placed(*image)) setup->first_layouts[image->id] = image->layouts;
   }
+  const Json summary = TRY(capture.meta("summary"));
+  if (summary.is_object())
+    setup->fault_address = summary.value(Json::json_pointer("/crash/fault_address"), uint64_t{0});
   return setup;
 }
 

@@ -40,6 +40,7 @@ struct Setup {
 
   vulkan::record::Header header;
   Bytes device_creation;
+  uint64_t fault_address = 0;  // in the capture of a page fault
   vulkan::Graph graph;
   std::map<vulkan::ObjectId, std::vector<VkImageLayout>> first_layouts;  // of each placed image
   std::set<vulkan::ObjectId> displaced_at_first;

@@ -1,6 +1,6 @@
 """Measures gpuwhy beside plain runs and Debian's RenderDoc, and prints the tables of docs/performance.md.
 
-`bench.py [idle] [layer] [replay] [history] [judging] [exports]` runs only those parts. The machine must be otherwise idle.
+Its arguments choose among the parts that its last lines name. The machine must be otherwise idle.
 """
 
 import json
@@ -16,6 +16,7 @@ from functools import partial
 from pathlib import Path
 
 import displays
+from crash_sizes import crashes
 from exports import exports
 from judging import judging
 from positions import EARLY, LATE, draws_near, spread_pixels
@@ -80,6 +81,15 @@ def under_layer(program, output, when=(), **variables):
     return run(command, program.base_environment() | DISPLAY | variables, check=bool(when))
 
 
+def under_watch(program, output, **variables):
+    gl = ["--gl"] if program.gl else []
+    return run(
+        [GPUWHY, "watch", "-o", output, *gl, "--", *program.command],
+        program.base_environment() | DISPLAY | variables,
+        check=False,
+    )
+
+
 def meter(frames):
     path = str(BUILD / "tests/bench")
     return {"VK_LAYER_PATH": path, "VK_INSTANCE_LAYERS": "VK_LAYER_GPUWHY_meter", "METER_FRAMES": str(frames)}
@@ -89,7 +99,7 @@ def readings(output):
     return [(float(at), int(pages)) for at, pages in re.findall(r"meter: (\S+) (\d+)", output)]
 
 
-def idle(folder):
+def idle(folder, under=under_layer, title="under the idle layer"):
     rows = []
     for program in map(named, IDLE):
         if not program.installed:
@@ -104,14 +114,18 @@ def idle(folder):
             return (times[-1] - times[0]) / (len(times) - 1) if frames else result[0]
 
         pairs = [
-            (cost(plain(program, **variables)), cost(under_layer(program, folder / "none", **variables)))
+            (cost(plain(program, **variables)), cost(under(program, folder / "none", **variables)))
             for _ in range(ROUNDS)
         ]
         alone, layered = (statistics.median(times) for times in zip(*pairs, strict=True))
         low, middle, high = statistics.quantiles([b / a - 1 for a, b in pairs], n=4)
         label = f"{program.name}, a {'frame' if frames else 'run'}"
         rows.append([label, ms(alone), ms(layered), f"{middle:+.1%}", f"{low:+.0%} to {high:+.0%}"])
-    table(["program", "plain", "under the idle layer", "cost", "middle half of the rounds"], rows)
+    table(["program", "plain", title, "cost", "middle half of the rounds"], rows)
+
+
+def watch(folder):
+    idle(folder, under_watch, "under `watch`")
 
 
 def layer(folder):
@@ -309,6 +323,6 @@ def history(folder):
 
 with tempfile.TemporaryDirectory() as scratch, displays.x11() as DISPLAY:
     os.environ["TMPDIR"] = scratch
-    for part in (idle, layer, replay, history, judging, exports):
+    for part in (idle, layer, replay, history, judging, exports, watch, crashes):
         if part.__name__ in sys.argv[1:] or len(sys.argv) == 1:
             part(Path(scratch))

@@ -246,7 +246,9 @@ class TestTheFailingFrame:
         ]
         assert Capture(path).ask("event", event)["path"] == DRAWS[1]
         assert "Paint" in gpuwhy("state", path, "--event", event).stdout
-        assert "poke.glsl" in refusal("debug", path, "--event", event, "--pixel", "5,5", "--max-instructions", 5000)
+        assert "loop at line 15" in refusal(
+            "debug", path, "--event", event, "--pixel", "5,5", "--max-instructions", 5000
+        )
         assert "no progress" in refusal("replay", path, "--hang-timeout", 1)
 
     def test_a_lost_device(self, path):
@@ -258,7 +260,7 @@ class TestTheFailingFrame:
         assert (answer["cause"], answer["capture"]) == ("cpu-crash", False)
         assert any("not captured" in note for note in answer["notes"])
 
-    @pytest.mark.parametrize("name", ["steps", "compute", "timeline"])
+    @pytest.mark.parametrize("name", ["steps", "compute", "timeline", "demo"])
     def test_a_sound_run_leaves_nothing(self, path, name):
         gpuwhy("watch", "-o", path, "--capture", "--", *program(name))
         assert list(path.parent.iterdir()) == []

@@ -107,6 +107,30 @@ def test_questions_about_the_whole_frame_are_answered(
         assert answer["passes"]
 
 
+@pytest.mark.parametrize("flags", ["", "--precise", "--capture"])
+@pytest.mark.parametrize("program", [one for one in PROGRAMS if one.ends], ids=lambda one: one.name, indirect=True)
+def test_watch_leaves_a_sound_program_alone(
+    program: Program, display: dict[str, str], flags: str, tmp_path: Path
+) -> None:
+    gl = ["--gl"] if program.gl else []
+    told = gpuwhy(
+        program,
+        "watch",
+        "-o",
+        tmp_path / "crash",
+        "--hang-timeout",
+        "200",
+        *flags.split(),
+        *gl,
+        "--",
+        *program.command,
+        display=display,
+    )
+    assert list(tmp_path.iterdir()) == []
+    if program.digest:
+        assert re.findall(program.digest, told) == re.findall(program.digest, run_plainly(program, {})) != []
+
+
 def outputs_under_the_layer(program: Program, display: dict[str, str], folder: Path) -> Iterator[str]:
     """Runs it to its end twice: with the layer idle throughout, then with a capture late in the run."""
     path = folder / "kept.gpuwhy"
