@@ -7,11 +7,15 @@ namespace {
 
 constexpr std::array<int, 3> signals{SIGINT, SIGTERM, SIGHUP};
 
-std::atomic<bool> interrupted;
+std::atomic<int> interruptions;
+std::atomic<int> last_signal;
+std::atomic<bool> last_was_from_terminal;
 int guards = 0;
 
-void note_signal(int /*signal*/) {
-  interrupted = true;
+void note_signal(int signal, siginfo_t* info, void* /*context*/) {
+  last_signal = signal;
+  last_was_from_terminal = info->si_code == SI_KERNEL;
+  ++interruptions;
 }
 
 }  // namespace
@@ -19,8 +23,8 @@ void note_signal(int /*signal*/) {
 InterruptGuard::InterruptGuard() {
   ++guards;
   struct sigaction action{};
-  action.sa_handler = note_signal;
-  action.sa_flags = SA_RESTART;
+  action.sa_sigaction = note_signal;
+  action.sa_flags = SA_RESTART | SA_SIGINFO;
   sigset_t handled;
   ::sigemptyset(&handled);
   for (size_t i = 0; i < signals.size(); ++i) {
@@ -35,11 +39,15 @@ InterruptGuard::InterruptGuard() {
 InterruptGuard::~InterruptGuard() {
   ::pthread_sigmask(SIG_SETMASK, &previous_mask_, nullptr);
   for (size_t i = 0; i < signals.size(); ++i) ::sigaction(signals[i], &previous_actions_[i], nullptr);
-  if (--guards == 0) interrupted = false;
+  if (--guards == 0) interruptions = 0;
+}
+
+InterruptGuard::Seen InterruptGuard::seen() {
+  return {interruptions, last_signal, last_was_from_terminal};
 }
 
 Result<void> InterruptGuard::check() {
-  if (interrupted) return fail("interrupted, and nothing was written; run the command again to start over");
+  if (interruptions > 0) return fail("interrupted, and nothing was written; run the command again to start over");
   return {};
 }
 

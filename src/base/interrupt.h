@@ -19,6 +19,13 @@ class InterruptGuard {
   // An error once a signal has come.
   static Result<void> check();
 
+  struct Seen {
+    int count = 0;
+    int signal = 0;  // the last
+    bool from_terminal = false;
+  };
+  static Seen seen();
+
  private:
   std::array<struct sigaction, 3> previous_actions_{};
   sigset_t previous_mask_{};

@@ -76,7 +76,8 @@ std::string place_text(const Json& place) {
 }
 
 std::string site_text(const Json& site) {
-  if (!site.contains("resource")) return "";
+  if (!site.contains("resource"))
+    return site.contains("address") ? plain(site["address"]) + ", which is in no buffer" : "";
   if (site.contains("offset")) return std::format("byte {} of {}", plain(site["offset"]), plain(site["resource"]));
   std::string text = std::format("{} of {}", pair_text(site["pixel"]), plain(site["resource"]));
   if (site["aspect"] != "color") text += ", " + plain(site["aspect"]);

@@ -1,30 +1,47 @@
 #include "crash/blame.h"
 
 #include <format>
+#include <ranges>
 
 namespace gpuwhy::crash {
 namespace {
 
 constexpr uint64_t null_bytes = 64 << 10;
-// How far past its end, or before its start, an address is put down to a resource with no other evidence.
+// An overrun by more than this is less likely than a use of what was freed there.
 constexpr uint64_t near_bytes = 64 << 10;
+// With no pointer to show for it, one by more than this is not thought of.
 constexpr uint64_t far_bytes = 64 << 20;
 // An index of 32 bits, into elements of up to 16 bytes.
 constexpr uint64_t reach_of_pointer = uint64_t{16} << 32;
 // What AMD's drivers put in descriptors that are not meant to be read.
 constexpr uint64_t poison_descriptor = 0xbeefde000000;
+constexpr size_t most_other_readings = 4;
 
-struct Candidate {
-  Resource* resource = nullptr;
-  const Range* range = nullptr;
+// One way in which the fault may have come about.
+struct Reading {
+  enum class Kind : uint8_t { before_start, past_end, after_free, within };
+
+  Kind kind;
+  Resource* resource;
+  const Range* range;
+  bool given;  // a command in progress was handed a pointer into it
   uint64_t distance = 0;
-  bool given = false;
 
-  explicit operator bool() const { return resource != nullptr; }
   void relate(const char* relation) const {
     resource->relation = relation;
     resource->range = range - resource->ranges.data();
   }
+
+  [[nodiscard]] int weight() const {
+    switch (kind) {
+      case Kind::within: return resource->implicit ? 3 : 8;
+      case Kind::after_free: return given ? 7 : 5;
+      case Kind::past_end: return given ? (distance <= near_bytes ? 6 : 4) : 2;
+      default: return given ? 4 : 2;
+    }
+  }
+  // Of equals, the nearest and then the newest, which is the likeliest to have a pointer left to it.
+  [[nodiscard]] auto rank() const { return std::tuple(weight(), !resource->implicit, ~distance, range->bound); }
 };
 
 std::string duration(double ms) {
@@ -32,54 +49,70 @@ std::string duration(double ms) {
   return ms >= 1 ? std::format("{:.0f} ms", ms) : std::format("{:.2f} ms", ms);
 }
 
+bool holds(const Range& range, uint64_t address) {
+  return address - range.address < range.size;
+}
+
 class Judge {
  public:
-  Judge(PageFault& fault, std::span<const uint64_t> given)
-      : fault_(fault), given_(given), stale_(given.begin(), given.end()) {}
-
-  // For every range, before any is considered.
-  void notice(const Range& range) {
-    if (!is_later(range) && !is_gone(range))
-      std::erase_if(stale_, [&](uint64_t address) { return address - range.address < range.size; });
+  Judge(const PageFault& fault, std::vector<Resource>& resources, std::span<const uint64_t> given)
+      : fault_(fault), given_(given), stale_(given.begin(), given.end()) {
+    const auto each_range = [&](auto visit) {
+      for (Resource& resource : resources) {
+        for (const Range& range : resource.ranges) {
+          if (range.address != 0 && range.size != 0) visit(resource, range);
+        }
+      }
+    };
+    each_range([&](const Resource&, const Range& range) {
+      if (!is_later(range) && !is_gone(range))
+        std::erase_if(stale_, [&](uint64_t address) { return holds(range, address); });
+    });
+    each_range([&](Resource& resource, const Range& range) { consider(resource, range); });
   }
 
-  void consider(Resource& resource, const Range& range) {
-    const bool later = is_later(range);
-    const bool gone = is_gone(range);
-    const auto inside = [&](uint64_t address) { return address - range.address < range.size; };
-    Candidate one{&resource, &range, 0,
-                  gone ? std::ranges::any_of(stale_, inside) : std::ranges::any_of(given_, inside)};
-    const bool overlaps = inside(fault_.address) || range.address - fault_.address < fault_.precision;
-    if (overlaps) {
-      one.relate(later ? "covered-later" : gone ? "covered" : "covers");
-      if (later) return;
-      // The newest is the likeliest to have a pointer left to it.
-      prefer(gone ? dead_ : alive_, one, [](const Candidate& each) { return each.range->bound; });
-    } else if (!later && !gone) {
-      const bool before = range.address < fault_.address;
-      one.distance = before ? fault_.address - range.address - range.size : range.address - fault_.address;
-      one.given = one.given && one.distance <= reach_of_pointer;
-      prefer(before ? below_ : above_, one, [](const Candidate& each) { return ~each.distance; });
+  // The likeliest first.
+  std::vector<Reading> readings() {
+    if (fault_.address < null_bytes) return {};
+    std::vector<Reading> all = std::move(found_);
+    for (const std::optional<Reading>& nearest : {below_, above_}) {
+      if (nearest && !nearest->given) all.push_back(*nearest);
     }
+    // Memory speaks only where no resource in it does.
+    const std::vector<Reading> named = all |
+                                       std::views::filter([](const Reading& one) { return !one.resource->implicit; }) |
+                                       std::views::take(most_suspects) | std::ranges::to<std::vector>();
+    std::erase_if(all, [&](const Reading& one) {
+      return one.resource->implicit && std::ranges::any_of(named, [&](const Reading& inner) {
+               return inner.kind == one.kind && holds(*one.range, inner.range->address);
+             });
+    });
+    std::ranges::stable_sort(all, std::greater(), &Reading::rank);
+    // A pointer that leads to the fault outweighs what merely lies near it.
+    if (!all.empty() && all.front().given && all.front().weight() >= 6)
+      std::erase_if(all, [](const Reading& one) { return one.weight() == 2; });
+    if (!all.empty() && all.front().given && all.front().kind == Reading::Kind::after_free)
+      std::erase_if(all, [](const Reading& one) { return !one.given; });
+    all.resize(std::min(all.size(), 1 + most_other_readings));
+    return all;
   }
 
-  // Gives the resource that is blamed, if any.
-  const Resource* decide() {
-    if (fault_.address < null_bytes)
-      return say({}, false,
-                 "the address is at or near 0: a null pointer, a null descriptor, or one that is no address");
-    if (dead_ && dead_.given && !alive_) return after_free(true);
-    if (alive_) return within();
-    if (below_ && below_.given) return past_end();
-    if (above_ && above_.given && !dead_) return before_start();
-    if (dead_) return after_free(!below_ || below_.distance > near_bytes);
-    if (above_ && above_.distance <= near_bytes && (!below_ || above_.distance < below_.distance))
-      return before_start();
-    if (below_ && below_.distance <= far_bytes) return past_end();
-    if ((fault_.address & poison_descriptor) == poison_descriptor)
-      return say({}, false, "the address is that of an unwritten descriptor, so a descriptor index is probably wrong");
-    return say({}, false,
-               "no resource that is known ever covered the address, nor lies near it: a wild pointer or index");
+  [[nodiscard]] std::string text_of(const Reading& one) const {
+    const std::string name = describe(*one.resource);
+    if (one.kind == Reading::Kind::within)
+      return std::format("the address is in {}, which is alive, so it was not resident or does not allow the access",
+                         name);
+    if (one.kind == Reading::Kind::before_start)
+      return std::format("the access is {} bytes before the start of {}", one.distance, name);
+    if (one.kind == Reading::Kind::past_end) {
+      const std::string most = fault_.precision > 1 ? std::format(" to {}", one.distance + fault_.precision - 1) : "";
+      return std::format("the access is {}{} bytes past the end of {}", one.distance, most, name);
+    }
+    const char* ending = one.resource->type == "memory"               ? "it was freed"
+                         : one.resource->destroyed == one.range->gone ? "it was destroyed"
+                                                                      : "its memory was freed";
+    return std::format("{} was used {}after {}", name,
+                       fault_.ms != never ? duration(fault_.ms - one.range->gone) + " " : "", ending);
   }
 
  private:
@@ -88,91 +121,76 @@ class Judge {
     return range.gone != never && (fault_.ms == never || range.gone <= fault_.ms);
   }
 
-  // A resource itself comes before the memory that holds it, and one that a command was given before both.
-  template <class Merit>
-  static void prefer(Candidate& best, const Candidate& other, Merit merit) {
-    const auto rank = [&](const Candidate& one) { return std::tuple(one.given, !one.resource->implicit, merit(one)); };
-    if (!best || rank(other) > rank(best)) best = other;
+  void consider(Resource& resource, const Range& range) {
+    const bool gone = is_gone(range);
+    const auto inside = [&](uint64_t address) { return holds(range, address); };
+    Reading one{gone ? Reading::Kind::after_free : Reading::Kind::within, &resource, &range,
+                gone ? std::ranges::any_of(stale_, inside) : std::ranges::any_of(given_, inside)};
+    if (inside(fault_.address) || range.address - fault_.address < fault_.precision) {
+      one.relate(is_later(range) ? "covered-later" : gone ? "covered" : "covers");
+      if (!is_later(range)) found_.push_back(one);
+      return;
+    }
+    if (gone || is_later(range)) return;
+    const bool is_below = range.address < fault_.address;
+    one.kind = is_below ? Reading::Kind::past_end : Reading::Kind::before_start;
+    one.distance = is_below ? fault_.address - range.address - range.size : range.address - fault_.address;
+    one.given = one.given && one.distance <= (is_below ? reach_of_pointer : far_bytes);
+    if (one.given) found_.push_back(one);
+    if (one.distance > (is_below ? far_bytes : near_bytes)) return;
+    std::optional<Reading>& nearest = is_below ? below_ : above_;
+    const auto nearness = [](const Reading& each) { return std::pair(!each.resource->implicit, ~each.distance); };
+    if (!nearest || nearness(one) > nearness(*nearest)) nearest = one;
   }
 
-  const Resource* say(const Candidate& blamed, bool confirmed, std::string verdict) {
-    fault_.verdict = std::move(verdict);
-    fault_.confirmed = confirmed;
-    return blamed.resource;
-  }
-
-  const Resource* after_free(bool confirmed) {
-    const Range& range = *dead_.range;
-    const char* ending = dead_.resource->type == "memory"          ? "it was freed"
-                         : dead_.resource->destroyed == range.gone ? "it was destroyed"
-                                                                   : "its memory was freed";
-    std::string text = std::format("{} was used {}after {}", describe(*dead_.resource),
-                                   fault_.ms != never ? duration(fault_.ms - range.gone) + " " : "", ending);
-    if (!confirmed && below_ && below_.distance <= near_bytes) text += ", or else " + overrun();
-    return say(dead_, confirmed, text);
-  }
-
-  std::string overrun() {
-    below_.relate("ends-before");
-    const std::string amount = fault_.precision > 1
-                                   ? std::format("{} to {}", below_.distance, below_.distance + fault_.precision - 1)
-                                   : std::to_string(below_.distance);
-    return std::format("the access is {} bytes past the end of {}", amount, describe(*below_.resource));
-  }
-
-  const Resource* past_end() {
-    std::string text = overrun();
-    if (dead_) text += std::format(", where {} once lay", describe(*dead_.resource));
-    return say(below_, below_.given && !dead_, text);
-  }
-
-  const Resource* before_start() {
-    above_.relate("starts-after");
-    return say(
-        above_, false,
-        std::format("the access is {} bytes before the start of {}", above_.distance, describe(*above_.resource)));
-  }
-
-  const Resource* within() {
-    // Its memory is mapped, so the memory alone explains nothing that a destroyed resource in it would not.
-    if (alive_.resource->implicit && dead_ && !dead_.resource->implicit) return after_free(false);
-    std::string text =
-        std::format("the address is in {}, which is alive, so it was not resident or does not allow the access",
-                    describe(*alive_.resource));
-    if (dead_) text += std::format("; {} lay there before", describe(*dead_.resource));
-    return say(alive_, false, text);
-  }
-
-  PageFault& fault_;
+  const PageFault& fault_;
   std::span<const uint64_t> given_;
   std::vector<uint64_t> stale_;  // those of them that point into nothing alive
-  Candidate alive_;
-  Candidate dead_;
-  Candidate below_;
-  Candidate above_;
+  std::vector<Reading> found_;
+  std::optional<Reading> below_;  // the nearest that are alive
+  std::optional<Reading> above_;
 };
+
+const char* without_resource(uint64_t address) {
+  if (address < null_bytes)
+    return "the address is at or near 0: a null pointer, a null descriptor, or one that is no address";
+  if ((address & poison_descriptor) == poison_descriptor)
+    return "the address is that of an unwritten descriptor, so a descriptor index is probably wrong";
+  return "no resource that is known ever covered the address, nor lies near it: a wild pointer or index";
+}
 
 }  // namespace
 
-void blame_fault(PageFault& fault, std::vector<Resource>& resources, std::span<const uint64_t> given) {
-  Judge judge(fault, given);
-  for (const Resource& resource : resources) {
-    for (const Range& range : resource.ranges) {
-      if (range.address != 0) judge.notice(range);
-    }
+void blame_fault(Crash& crash, PageFault fault, std::span<const uint64_t> given) {
+  Judge judge(fault, crash.resources, given);
+  const std::vector<Reading> readings = judge.readings();
+  fault.verdict = readings.empty() ? without_resource(fault.address) : judge.text_of(readings.front());
+  for (const Reading& other : readings | std::views::drop(1))
+    crash.notes.push_back(std::format("Or else {}.", judge.text_of(other)));
+  uint64_t blamed = 0;
+  if (!readings.empty()) {
+    const Reading& best = readings.front();
+    blamed = best.resource->id;
+    if (best.kind == Reading::Kind::past_end) best.relate("ends-before");
+    if (best.kind == Reading::Kind::before_start) best.relate("starts-after");
+    fault.confirmed = readings.size() == 1 && best.kind != Reading::Kind::within && best.weight() >= 5;
   }
-  for (Resource& resource : resources) {
-    for (const Range& range : resource.ranges) {
-      if (range.address != 0 && range.size != 0) judge.consider(resource, range);
-    }
-  }
-  const Resource* blamed = judge.decide();
-  const uint64_t first = blamed != nullptr ? blamed->id : 0;
-  const auto related =
+
+  std::vector<Resource>& resources = crash.resources;
+  const auto unrelated =
       std::ranges::stable_partition(resources, [](const Resource& one) { return !one.relation.empty(); });
-  std::ranges::stable_sort(resources.begin(), related.begin(), std::greater(), [&](const Resource& one) {
-    return std::tuple(one.id == first, !one.implicit, one.ranges[one.range].bound);
+  std::ranges::stable_sort(resources.begin(), unrelated.begin(), std::greater(), [&](const Resource& one) {
+    return std::tuple(one.id == blamed, !one.implicit, one.ranges[one.range].bound);
   });
+  crash.cause = "page-fault";
+  crash.confirmed = fault.confirmed;
+  crash.verdict = std::format("Page fault at {}{}: {}.", hex(fault.address), where_in_progress(crash), fault.verdict);
+  crash.fault = std::move(fault);
+}
+
+void doubt(Crash& crash) {
+  crash.confirmed = false;
+  if (crash.fault) crash.fault->confirmed = false;
 }
 
 }  // namespace gpuwhy::crash

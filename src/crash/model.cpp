@@ -53,8 +53,8 @@ void find_suspects(Crash& crash, Paths paths) {
   for (uint32_t index = 0; index < crash.buffers.size(); ++index) add_suspects(crash, index, paths);
 }
 
-std::string describe_suspects(const Crash& crash) {
-  if (crash.suspects.empty()) return "no marked command";
+std::string where_in_progress(const Crash& crash) {
+  if (crash.suspects.empty()) return "";
   const Suspect& first = crash.suspects.front();
   std::string text = first.node.name;
   if (first.path.ends_with(first.node.name)) {
@@ -62,7 +62,8 @@ std::string describe_suspects(const Crash& crash) {
   } else if (!first.path.empty()) {
     text += std::format(" in \"{}\"", first.path);
   }
-  return crash.suspect_count == 1 ? text : std::format("one of {} commands, from {} on", crash.suspect_count, text);
+  return crash.suspect_count == 1 ? " in " + text
+                                  : std::format(" in one of {} commands, from {} on", crash.suspect_count, text);
 }
 
 std::string describe(const Resource& resource) {

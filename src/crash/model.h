@@ -132,8 +132,8 @@ enum class Paths : uint8_t {
 };
 void find_suspects(Crash& crash, Paths paths);
 
-// `the dispatch in "Frame/Blur"`, or `one of 3 commands, from the draw in "Frame/Sky" on`.
-std::string describe_suspects(const Crash& crash);
+// ` in vkCmdDispatch in "Frame/Blur"`, or ` in one of 3 commands, from vkCmdDraw in "Frame/Sky" on`, or nothing.
+std::string where_in_progress(const Crash& crash);
 // `buffer "Particles"`, or `an unnamed buffer of 4096 bytes`.
 std::string describe(const Resource& resource);
 std::string hex(uint64_t value);

@@ -110,6 +110,7 @@ struct Gpu {
   uint32_t reports_bindings = 0;
   uint32_t mirrored = 0;  // its crumbs are copied here, and not written here by the GPU
   uint64_t memory_bytes = 0;
+  uint64_t has_unlisted_commands = 0;
 };
 
 struct Facts {

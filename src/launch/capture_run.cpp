@@ -34,18 +34,10 @@ Result<void> choose_route(const CaptureRequest& request, Environment& environmen
   return {};
 }
 
-// Our messenger makes the validation layer give up its own log, unless it is told to keep that.
-void keep_validation_log(Environment& environment) {
-  if (environment.get("VK_KHRONOS_VALIDATION_DEBUG_ACTION").empty() && environment.get("VK_LAYER_DEBUG_ACTION").empty())
-    environment.set("VK_KHRONOS_VALIDATION_DEBUG_ACTION", "VK_DBG_LAYER_ACTION_LOG_MSG");
-}
-
 Result<void> choose_validation(const CaptureRequest& request, const Installation& installation,
                                Environment& environment, Control& control) {
-  const bool enabled =
-      (environment.get("VK_INSTANCE_LAYERS") + environment.get("VK_LOADER_LAYERS_ENABLE")).contains("validation");
+  const bool enabled = keep_validation_log(environment);
   control.messages = enabled || request.validate;
-  if (enabled) keep_validation_log(environment);
   if (!request.validate) return {};
   TRY(offer_validation_layer_to_program(installation, request.folder, environment));
   if (!enabled) environment.append("VK_INSTANCE_LAYERS", "VK_LAYER_KHRONOS_validation");

@@ -118,6 +118,14 @@ Result<void> offer_validation_layer_to_program(const Installation& installation,
   return {};
 }
 
+bool keep_validation_log(Environment& environment) {
+  if (!(environment.get("VK_INSTANCE_LAYERS") + environment.get("VK_LOADER_LAYERS_ENABLE")).contains("validation"))
+    return false;
+  if (environment.get("VK_KHRONOS_VALIDATION_DEBUG_ACTION").empty() && environment.get("VK_LAYER_DEBUG_ACTION").empty())
+    environment.set("VK_KHRONOS_VALIDATION_DEBUG_ACTION", "VK_DBG_LAYER_ACTION_LOG_MSG");
+  return true;
+}
+
 void use_drivers_here(Validation validation) {
   const Installation installation = Installation::find();
   Environment environment = Environment::current();

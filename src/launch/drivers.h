@@ -25,6 +25,10 @@ void offer_validation_layer(const Installation& installation, Environment& envir
 Result<void> offer_validation_layer_to_program(const Installation& installation, const Path& folder,
                                                Environment& environment);
 
+// A messenger of ours makes the validation layer give up its own log, unless it is told to keep that. Gives whether the
+// user's variables enable that layer.
+bool keep_validation_log(Environment& environment);
+
 // Applies the rule for the user's program, and adds what a program built against the machine's libraries needs to load
 // the bundled driver, and the bundled loader if the machine has none.
 void use_drivers_for_program(const Installation& installation, Environment& environment);

@@ -13,6 +13,7 @@ Result<WatchSetup> set_up_watch(const WatchOptions& options) {
   for (const std::string& assignment : options.environment) TRY(environment.assign(assignment));
   use_drivers_for_program(installation, environment);
   if (options.gl) use_zink(TRY(probe_devices(environment)), environment);
+  keep_validation_log(environment);
   TRY(enable_recorder(installation, environment));
   environment.set(flight::folder_variable, options.folder);
   environment.unset(flight::precise_variable);

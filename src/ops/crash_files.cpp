@@ -1,5 +1,6 @@
 #include "ops/crash_files.h"
 
+#include <map>
 #include <ranges>
 
 #include "capture/amender.h"
@@ -33,25 +34,31 @@ Result<crash::Crash> crash_in_capture(const Path& path) {
 
 // A capture waits for each submit, so its last commands are those in flight. Gives whether they are.
 Result<bool> tie_to_events(const capture::Capture& capture, crash::Crash& crash) {
-  std::vector<std::pair<crash::Node*, int64_t>> ties;
-  for (const capture::Kind kind : {capture::Kind::draw, capture::Kind::dispatch}) {
-    std::vector<crash::Node*> nodes;
-    for (crash::CommandBuffer& buffer : crash.buffers) {
-      for (crash::Node& node : buffer.nodes) {
-        if (node.kind == capture::kind_names[std::to_underlying(kind)]) nodes.push_back(&node);
-      }
-    }
-    const int64_t first = TRY(capture.events({.kind = kind}, {.limit = 0})).total - std::ssize(nodes);
-    if (first < 0) return false;
-    const std::vector<capture::Event> events = TRY(capture.events({.kind = kind}, {.offset = first})).items;
-    for (const auto [node, event] : std::views::zip(nodes, events)) {
-      if (node->name != event.name) return false;
-      ties.emplace_back(node, std::to_underlying(event.id));
+  std::map<std::string, std::vector<crash::Node*>> by_name;
+  for (crash::CommandBuffer& buffer : crash.buffers) {
+    for (crash::Node& node : buffer.nodes) {
+      if (node.kind != "marker" && node.kind != "barrier" && node.kind != "pass") by_name[node.name].push_back(&node);
     }
   }
-  for (const auto& [node, event] : ties) node->event = event;
-  for (crash::Suspect& suspect : crash.suspects)
-    suspect.node.event = crash.buffers[suspect.buffer].nodes[suspect.place].event;
+  std::map<const crash::Node*, capture::Event> ties;
+  for (const auto& [name, nodes] : by_name) {
+    const int64_t first = TRY(capture.events({.name = name}, {.limit = 0})).total - std::ssize(nodes);
+    if (first < 0) return false;
+    for (auto&& [node, event] : std::views::zip(nodes, TRY(capture.events({.name = name}, {.offset = first})).items))
+      ties.emplace(node, std::move(event));
+  }
+  const auto node_of = [&](const crash::Suspect& suspect) {
+    return &crash.buffers[suspect.buffer].nodes[suspect.place];
+  };
+  for (const crash::Suspect& suspect : crash.suspects) {
+    const auto tie = ties.find(node_of(suspect));
+    if (tie != ties.end() && !suspect.path.ends_with(tie->second.path) && !tie->second.path.ends_with(suspect.path))
+      return false;
+  }
+  for (const auto& [name, nodes] : by_name) {
+    for (crash::Node* node : nodes) node->event = std::to_underlying(ties[node].id);
+  }
+  for (crash::Suspect& suspect : crash.suspects) suspect.node.event = node_of(suspect)->event;
   return true;
 }
 
@@ -64,8 +71,13 @@ std::string recording_name_for(const Path& output) {
 Result<crash::Crash> load_crash(const Path& path) {
   std::error_code ignored;
   if (is_directory(path, ignored)) return watch::read_recording(path);
-  if (!exists(path, ignored)) {
-    if (const std::optional<Path> left = recording_left_for(path)) return watch::read_recording(*left);
+  // A watch that was killed never replaced the file of an earlier run.
+  if (const std::optional<Path> left = recording_left_for(path);
+      left && (!exists(path, ignored) || last_write_time(*left, ignored) > last_write_time(path, ignored))) {
+    Result<crash::Crash> newer = watch::read_recording(*left);
+    if (newer)
+      newer->notes.push_back(std::format("It is read from {}, which may be removed afterwards.", left->string()));
+    if (newer || !exists(path, ignored)) return newer;
   }
   if (is_other(path, ignored)) return fail("{} is not an ordinary file; save it to one, and give that", path.string());
   const File file = TRY(File::open(path));

@@ -82,6 +82,8 @@ Result<Answer> watch_program(const Request& request) {
                                              args.number("hang_timeout").value_or(default_watch_seconds),
                                              request.front.progress, report}));
   answer["status"] = status;
+  if (std::error_code ignored; answer["file"].is_null() && exists(output, ignored))
+    request.front.progress(std::format("nothing went wrong on the GPU; {} is from an earlier run", output.string()));
   return Answer{.data = std::move(answer), .status = status};
 }
 

@@ -180,6 +180,7 @@ class Report {
   [[nodiscard]] Result<Json> store(const Store& one) const {
     Json json{{"name", one.name}, {"value", json_of(one.value)}, {"line", place(one.place)["line"]}};
     json.update(TRY(one.to == Store::To::image ? site(one.descriptor, one.texel) : site(one.buffer, one.offset)));
+    if (one.to == Store::To::address) json["address"] = std::format("{:#x}", one.address);
     json.update({{"atomic", one.atomic}, {"out_of_bounds", one.out_of_bounds}});
     return json;
   }

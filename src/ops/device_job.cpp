@@ -90,6 +90,24 @@ std::string_view kind_of_worker(const Operation& operation, const Args& args) {
   return args.has("validate") ? "validated" : "plain";
 }
 
+// The capture of a failing frame is expected to fail again.
+Result<void> compare_with_crash(const Operation& operation, const Json& summary, const Result<std::string>& answered,
+                                const Front& front) {
+  const Json::json_pointer first_event("/crash/events/0");
+  if (!summary.contains(first_event)) return {};
+  if (answered) {
+    if (operation.name == "replay") front.progress("note: the crash that was recorded did not happen again");
+    return {};
+  }
+  const std::string_view cause =
+      std::string_view(answered.error().message).substr(0, answered.error().message.find(';'));
+  if (!cause.contains("ended by") && !cause.contains("no progress") && !cause.contains("DEVICE_LOST")) return {};
+  return fail(
+      "{}, which repeats the failure that was recorded at event {}; use `state` or `debug` there, or ask about an "
+      "earlier event",
+      cause, json_text(summary[first_event]));
+}
+
 }  // namespace
 
 Params device_params() {
@@ -124,7 +142,9 @@ Result<Answer> run_in_worker(const Operation& operation, const Args& args, const
     const auto starts = [&](std::string_view prefix) { return assignment.starts_with(prefix); };
     if (std::ranges::any_of(driver_variables, starts) && !starts(memory_variable)) job.variant += assignment + '\n';
   }
-  Json sent = Json::from_cbor(TRY(worker::run(job, front.progress)));
+  const Result<std::string> answered = worker::run(job, front.progress);
+  TRY(compare_with_crash(operation, summary, answered, front));
+  Json sent = Json::from_cbor(TRY(Result(answered)));
   for (const edit::Replacement& one : replacements) {
     for (const Json& problem : one.report["problems"]) front.progress("note: " + problem.get<std::string>());
   }

@@ -26,6 +26,11 @@ DeviceCreation::DeviceCreation(const InstanceFunctions& vk, VkPhysicalDevice phy
   faults_.deviceFaultVendorBinary = VK_FALSE;
   abilities.bindings = add(VK_EXT_DEVICE_ADDRESS_BINDING_REPORT_EXTENSION_NAME, bindings_,
                            &VkPhysicalDeviceAddressBindingReportFeaturesEXT::reportAddressBinding);
+  for (const std::string_view name : enabled) {
+    for (const char* part : {"generated_commands", "address_commands", "NV_mesh", "NV_ray_tracing", "shader_enqueue",
+                             "copy_memory_indirect", "micromap"})
+      gpu.has_unlisted_commands |= name.contains(part) && schema::find_extension(name) == nullptr ? 1 : 0;
+  }
   gpu.reports_faults = abilities.faults ? 1 : 0;
   gpu.reports_bindings = abilities.bindings ? 1 : 0;
 }

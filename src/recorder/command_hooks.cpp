@@ -53,12 +53,18 @@ void push_constants(CommandBuffer& commands, CallRef call) {
     for (auto at = static_cast<uint32_t>(round_up(pushed.offset, 8)); at + 8 <= end; at += 8) {
       const auto value = load<uint64_t>(static_cast<const uint8_t*>(pushed.pValues) + (at - pushed.offset));
       const uint64_t top = value >> 48;
-      if (value >> 32 != 0 && (top == 0 || top == 0xffff))
-        commands.add({.kind = Entry::Kind::push, .values = {at}, .handle = value});
+      commands.push(at, value >> 32 != 0 && (top == 0 || top == 0xffff) ? value : 0);
     }
   };
   if (const auto* plain = call.as<args::vkCmdPushConstants>()) note(*plain);
   if (const auto* chained = call.as<args::vkCmdPushConstants2>()) note(*chained->pPushConstantsInfo);
+  forward(commands.device, call);
+}
+
+// These are many, and seldom at fault.
+void list_if_precise(CommandBuffer& commands, CallRef call) {
+  if (commands.device.tier() == flight::Tier::precise && !commands.pass)
+    return commands.work(Entry::Kind::transfer, call);
   forward(commands.device, call);
 }
 
@@ -93,6 +99,8 @@ Hooks::Command hook_for(Call call) {
   if (call == Call::vkCmdCopyQueryPoolResults) return copy_queries;
   if (starts({"vkCmdCopy", "vkCmdBlit", "vkCmdResolve", "vkCmdClear", "vkCmdFill", "vkCmdUpdate", "vkCmdBuild"}))
     return list_work<Entry::Kind::transfer>;
+  if (call == Call::vkCmdResetQueryPool) return list_work<Entry::Kind::transfer>;
+  if (starts({"vkCmdWrite", "vkCmdSetEvent", "vkCmdResetEvent"})) return list_if_precise;
   if (starts({"vkCmdWaitEvents"})) return list_work<Entry::Kind::wait>;
   if (starts({"vkCmdPipelineBarrier"})) return list_barrier;
   if (call == Call::vkCmdBindPipeline) return bind_pipeline;

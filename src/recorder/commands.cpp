@@ -59,6 +59,13 @@ void CommandBuffer::set_name(std::string_view name) {
   if (recording_->block != 0) device.record->contents<flight::Commands>(recording_->block)->name = name_;
 }
 
+void CommandBuffer::push(uint32_t offset, uint64_t address) {
+  const uint64_t bit = uint64_t{1} << offset / 8 % 64;
+  if (address != 0 || (pushed_addresses_ & bit) != 0)
+    add({.kind = Entry::Kind::push, .values = {offset}, .handle = address});
+  pushed_addresses_ = address != 0 ? pushed_addresses_ | bit : pushed_addresses_ & ~bit;
+}
+
 void CommandBuffer::begin(CallRef call) {
   const VkCommandBufferUsageFlags flags = call.get<args::vkBeginCommandBuffer>().pBeginInfo->flags;
   recording_ = std::make_shared<Recording>(*device.record);
@@ -67,6 +74,7 @@ void CommandBuffer::begin(CallRef call) {
   if (recording_->crumb != 0) device.crumbs.clear(recording_->crumb);
   entries_.clear();
   text_.clear();
+  pushed_addresses_ = 0;
   has_marks_ = just_marked_ = suspended_ = false;
   pass.reset();
   if (is_secondary_ && (flags & VK_COMMAND_BUFFER_USAGE_RENDER_PASS_CONTINUE_BIT) != 0) pass.emplace();

@@ -50,6 +50,8 @@ class CommandBuffer {
   void execute(vulkan::CallRef call);
 
   void add(const flight::Entry& entry) { entries_.push_back(entry); }
+  // `address` is 0 for a constant that is none.
+  void push(uint32_t offset, uint64_t address);
   void set_name(std::string_view name);
   [[nodiscard]] const std::shared_ptr<Recording>& recording() const { return recording_; }
 
@@ -71,6 +73,7 @@ class CommandBuffer {
   std::shared_ptr<Recording> recording_;
   std::vector<flight::Entry> entries_;
   std::string text_;
+  uint64_t pushed_addresses_ = 0;  // a bit for each eight bytes
   bool has_marks_ = false;
   bool just_marked_ = false;  // no work has come since
   bool suspended_ = false;

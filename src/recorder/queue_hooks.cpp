@@ -97,10 +97,11 @@ void present(Device& device, args::vkQueuePresentKHR& call) {
   count(device.record->facts().frames);
 }
 
-// Other threads may well wait for ever, for work that the program will give them.
-void wait_on_host(Device& device, CallRef call, flight::HostWait wait) {
+// Other threads may well wait for ever, for work that the program will give them. A wait with a limit ends by itself.
+void wait_on_host(Device& device, CallRef call, flight::HostWait wait, uint64_t timeout) {
+  constexpr std::chrono::nanoseconds as_good_as_endless = std::chrono::minutes(10);
   thread_local const bool is_main = ::syscall(SYS_gettid) == ::getpid();
-  if (!is_main) return forward(device, call);
+  if (!is_main || std::cmp_less(timeout, as_good_as_endless.count())) return forward(device, call);
   flight::HostWait& noted = device.record->facts().main_wait;
   noted = wait;
   flight::publish(noted.since, flight::now());
@@ -110,14 +111,14 @@ void wait_on_host(Device& device, CallRef call, flight::HostWait wait) {
 
 void wait_for_fences(Device& device, args::vkWaitForFences& call) {
   const uint64_t only = call.fenceCount == 1 ? handle_value(*call.pFences) : 0;
-  wait_on_host(device, call, {.type = VK_OBJECT_TYPE_FENCE, .handle = only});
+  wait_on_host(device, call, {.type = VK_OBJECT_TYPE_FENCE, .handle = only}, call.timeout);
 }
 
 void wait_for_semaphores(Device& device, args::vkWaitSemaphores& call) {
   const VkSemaphoreWaitInfo& info = *call.pWaitInfo;
   flight::HostWait wait{.type = VK_OBJECT_TYPE_SEMAPHORE};
   if (info.semaphoreCount == 1) wait = {0, wait.type, handle_value(*info.pSemaphores), *info.pValues};
-  wait_on_host(device, call, wait);
+  wait_on_host(device, call, wait, call.timeout);
   if (call.result == VK_SUCCESS) device.queues.reached({wait.handle, wait.value});
 }
 

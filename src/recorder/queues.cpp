@@ -56,12 +56,12 @@ void Queues::reached(TimelinePoint point) const {
                        [&](flight::Object& object) { object.value = std::max(object.value, point.value); });
 }
 
-void Queues::release(Slot& slot) {
+void Queues::release(Queue& queue, Slot& slot) {
   flight::Batch& batch = device_.record->header().batches[slot.index];
   flight::publish(batch.number, 0);
   device_.record->release(std::exchange(batch.details, 0));
   slot.recordings.clear();
-  free_slots_.push_back(&slot);
+  queue.free_slots.push_back(&slot);
 }
 
 void Queues::retire() {
@@ -69,16 +69,16 @@ void Queues::retire() {
   for (auto& [handle, queue] : queues_) {
     while (!queue.in_flight.empty() && device_.crumbs.is_finished(batches[queue.in_flight.front()->index].crumb)) {
       for (const TimelinePoint point : queue.in_flight.front()->signals) reached(point);
-      release(*queue.in_flight.front());
+      release(queue, *queue.in_flight.front());
       queue.in_flight.pop_front();
     }
   }
 }
 
-Queues::Slot* Queues::take_slot() {
-  if (!free_slots_.empty()) {
-    Slot* slot = free_slots_.back();
-    free_slots_.pop_back();
+Queues::Slot* Queues::take_slot(Queue& queue) {
+  if (!queue.free_slots.empty()) {
+    Slot* slot = queue.free_slots.back();
+    queue.free_slots.pop_back();
     return slot;
   }
   const uint32_t crumb = slots_.size() < flight::most_batches ? device_.record->take_crumb() : 0;
@@ -89,7 +89,7 @@ Queues::Slot* Queues::take_slot() {
 }
 
 VkCommandBuffer Queues::tail_of(Slot& slot, uint32_t family) {
-  VkCommandBuffer& tail = slot.tails[family];
+  VkCommandBuffer& tail = slot.tail;
   if (tail != VK_NULL_HANDLE) return tail;
   const DeviceFunctions& vk = device_.next;
   const VkCommandBufferAllocateInfo allocation{VK_STRUCTURE_TYPE_COMMAND_BUFFER_ALLOCATE_INFO, nullptr,
@@ -148,10 +148,10 @@ VkCommandBuffer Queues::watch(VkQueue handle, Submitted batch) {
   retire();
   flight::Header& header = device_.record->header();
   const auto found = queues_.find(handle);
-  Slot* slot = found != queues_.end() ? take_slot() : nullptr;
+  Slot* slot = found != queues_.end() ? take_slot(found->second) : nullptr;
   VkCommandBuffer tail = slot != nullptr ? tail_of(*slot, found->second.family) : VK_NULL_HANDLE;
   if (tail == VK_NULL_HANDLE) {
-    if (slot != nullptr) release(*slot);
+    if (slot != nullptr) release(found->second, *slot);
     ++header.facts.unwatched_batches;
     return VK_NULL_HANDLE;
   }
@@ -178,7 +178,7 @@ VkCommandBuffer Queues::watch(VkQueue handle, Submitted batch) {
 void Queues::take_back(VkQueue handle, size_t batches) {
   const std::scoped_lock lock(mutex_);
   for (; batches > 0 && !device_.record->is_frozen() && !queues_.at(handle).in_flight.empty(); --batches) {
-    release(*queues_.at(handle).in_flight.back());
+    release(queues_.at(handle), *queues_.at(handle).in_flight.back());
     queues_.at(handle).in_flight.pop_back();
   }
 }

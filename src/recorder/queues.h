@@ -27,7 +27,7 @@ class Queues {
  public:
   struct Slot {
     uint32_t index = 0;
-    std::map<uint32_t, VkCommandBuffer> tails;  // by family
+    VkCommandBuffer tail = VK_NULL_HANDLE;
     std::vector<std::shared_ptr<const Recording>> recordings;
     std::vector<TimelinePoint> signals;
   };
@@ -53,11 +53,12 @@ class Queues {
     std::vector<std::string> own_labels;
     std::vector<std::string> command_labels;
     std::deque<Slot*> in_flight;
+    std::vector<Slot*> free_slots;  // its own, as nothing would order two queues' writes to one crumb
   };
 
   void retire();
-  void release(Slot& slot);
-  Slot* take_slot();
+  void release(Queue& queue, Slot& slot);
+  Slot* take_slot(Queue& queue);
   VkCommandBuffer tail_of(Slot& slot, uint32_t family);
   void clear_crumbs(const Recording& recording) const;
   flight::Offset describe(VkQueue handle, const Queue& queue, const Slot& slot, const Submitted& batch);
@@ -68,7 +69,6 @@ class Queues {
   std::mutex mutex_;                         // guards all below
   std::map<VkQueue, Queue> queues_;
   std::deque<Slot> slots_;
-  std::vector<Slot*> free_slots_;
   WireWriter details_;
 };
 

@@ -80,8 +80,12 @@ class Diagnosis {
     crash.confirmed = true;
     if (seen.interrupted) {
       crash.verdict = "The watch was interrupted, and ended the program.";
-    } else if (signal == 0) {
-      crash.verdict = "The watch itself was ended before it could write a report. This is the record that it left.";
+    } else if (!seen.ending) {
+      crash.verdict = "The watch wrote no report: it was ended too, or is still running. This is its live record.";
+    } else if (seen.ending->signal == 0) {
+      crash.confirmed = false;
+      crash.verdict = std::format("The program {}, as a shell does when its command is ended by {}.",
+                                  seen.ending->describe(), signal_name(signal));
     } else {
       crash.verdict = std::format("The program was ended by {}{}.", signal_name(signal),
                                   seen.was_paused ? " while it was paused" : "");
@@ -89,7 +93,7 @@ class Diagnosis {
   }
 
  private:
-  [[nodiscard]] std::string where() const { return crash_.suspects.empty() ? "" : " in " + describe_suspects(crash_); }
+  [[nodiscard]] std::string where() const { return where_in_progress(crash_); }
 
   [[nodiscard]] std::string gpu_meanwhile() const {
     if (queues_.empty()) return "The GPU was idle.";
@@ -98,12 +102,8 @@ class Diagnosis {
     return std::format("The GPU {}{}{}.", stuck.empty() ? "was" : "had been", where(), stuck);
   }
 
-  void page_fault(crash::PageFault fault) {
-    blame_fault(fault, crash_.resources, given_);
-    crash_.cause = "page-fault";
-    crash_.confirmed = fault.confirmed;
-    crash_.verdict = std::format("Page fault at {}{}: {}.", hex(fault.address), where(), fault.verdict);
-    crash_.fault = std::move(fault);
+  [[nodiscard]] bool has_shaded_suspect() const {
+    return std::ranges::any_of(crash_.suspects, [](const auto& one) { return one.node.is_shaded(); });
   }
 
   void describe_signal(const flight::Signal& signal) {
@@ -118,10 +118,11 @@ class Diagnosis {
   void software_fault() {
     const flight::Signal& signal = facts_.driver_signal;
     describe_signal(signal);
-    page_fault(
-        {.address = signal.address, .access = signal.wrote != 0 ? "write" : "read", .ms = history_.ms_at(signal.time)});
-    if (signal.code == SI_KERNEL && crash_.fault) crash_.fault->access.clear();
+    // The processor says neither where nor how, of an access to what is no address at all.
+    const char* access = signal.code == SI_KERNEL ? "" : signal.wrote != 0 ? "write" : "read";
+    blame_fault(crash_, {.address = signal.address, .access = access, .ms = history_.ms_at(signal.time)}, given_);
     if (!signal.module.view().empty()) {
+      if (has_shaded_suspect()) doubt(crash_);
       crash_.notes.push_back(
           std::format("The instruction is in {}, not in a shader: a copy, an object that was destroyed too soon, or "
                       "the driver's own bug.",
@@ -164,7 +165,7 @@ class Diagnosis {
     crash_.about["device_lost"] = std::move(told);
 
     if (fault) {
-      page_fault(*fault);
+      blame_fault(crash_, *fault, given_);
       crash_.notes.emplace_back(
           "Times count to when the program learnt of the loss, which is some time after the fault.");
       if (facts_.gpu.reports_bindings == 0) {
@@ -242,21 +243,25 @@ class Diagnosis {
     crash_.cause = "hang";
     const double seconds = seen_.stuck_seconds;
     if (std::ranges::any_of(queues_, &QueueProgress::is_working)) {
-      const bool shaded = std::ranges::any_of(crash_.suspects, [](const auto& one) { return one.node.is_shaded(); });
+      const bool shaded = has_shaded_suspect();
       crash_.about["hang"] = {{"kind", shaded ? "shader" : "command"}, {"seconds", seconds}};
       crash_.confirmed = crash_.suspect_count == 1;
       crash_.verdict = std::format("The GPU has been running for {:.1f} s{}: {}.", seconds, where(),
                                    shaded ? "a shader that never ends" : "a command that never ends");
+      if (std::ranges::any_of(crash_.suspects, [](const auto& one) { return one.node.kind == "wait"; }))
+        crash_.notes.emplace_back("Or else it is the wait among those commands that never ends.");
       crash_.notes.emplace_back("If the work is only slow, raise --hang-timeout.");
       return;
     }
     std::string why = queues_.empty() ? why_host_waits() : "";
     for (const QueueProgress& queue : queues_) why = why.empty() ? why_it_waits(queue) : why;
-    crash_.confirmed = !why.empty();
+    // Another thread may yet signal a semaphore that the host waits for.
+    crash_.confirmed = !why.empty() && (!queues_.empty() || facts_.main_wait.type == VK_OBJECT_TYPE_FENCE);
     if (why.empty())
       why = "A submit has not begun, so it probably waits for a binary semaphore or for the window system";
     crash_.about["hang"] = {{"kind", "wait"}, {"seconds", seconds}};
     crash_.verdict = std::format("{}. This wait has lasted {:.1f} s, and no shader is running.", why, seconds);
+    crash_.notes.emplace_back("If the program only signals it later, raise --hang-timeout.");
   }
 
   void add_notes() {
@@ -279,9 +284,10 @@ class Diagnosis {
       notes.emplace_back("The record ran out of room, so it lacks some commands or objects.");
     if (record_.is_cut_off()) notes.emplace_back("The record is cut off. This is what it holds.");
     crash_.complete = facts_.refused_blocks == 0 && !record_.is_cut_off();
-    if (crash_.complete) return;
-    crash_.confirmed = false;
-    if (crash_.fault) crash_.fault->confirmed = false;
+    if (facts_.gpu.has_unlisted_commands != 0 && of_gpu)
+      notes.emplace_back(
+          "The program enables commands that are not listed. One of those would be put down to the next that is.");
+    if (!crash_.complete || (facts_.gpu.has_unlisted_commands != 0 && of_gpu)) doubt(crash_);
   }
 
   const LiveRecord& record_;
@@ -324,7 +330,10 @@ Crash diagnose(const LiveRecord* record, const Witnessed& witnessed) {
     return crash;
   }
   Diagnosis::end_by_signal(witnessed, crash);
-  crash.verdict += " It had no Vulkan device at the time.";
+  crash.verdict += " No Vulkan device of its was seen at the time.";
+  crash.confirmed = crash.confirmed && crash.cause == "killed";
+  crash.notes.emplace_back(
+      "If it had one, the recorder was kept out of it, as by VK_LOADER_LAYERS_DISABLE or a sandbox.");
   return crash;
 }
 

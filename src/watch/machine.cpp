@@ -6,6 +6,7 @@
 
 #include <format>
 #include <fstream>
+#include <sstream>
 
 #include "base/text.h"
 
@@ -52,10 +53,19 @@ Json describe_device(const flight::Facts& facts) {
           {"breadcrumbs", tiers[tier < tiers.size() ? tier : 0]}};
 }
 
-ProcessState state_of(int process) {
-  const std::string state = value_in(std::format("/proc/{}/status", process), "State", ':');
-  if (state.empty() || state.starts_with('Z')) return ProcessState::gone;
-  return state.starts_with('T') || state.starts_with('t') ? ProcessState::paused : ProcessState::running;
+ProcessFacts look_at_process(int process) {
+  // "PID (NAME) STATE", ten numbers, and then its ticks in user mode and in the kernel. The name may hold anything.
+  std::ostringstream whole;
+  whole << std::ifstream(std::format("/proc/{}/stat", process)).rdbuf();
+  const std::string line = whole.str();
+  std::istringstream rest(line.substr(line.rfind(')') + 1));
+  char state = 0;
+  std::array<int64_t, 12> numbers{};
+  rest >> state;
+  for (int64_t& number : numbers) rest >> number;
+  if (!rest || state == 'Z') return {};
+  return {state == 'T' || state == 't' ? ProcessState::paused : ProcessState::running,
+          static_cast<uint64_t>(numbers[10] + numbers[11])};
 }
 
 }  // namespace gpuwhy::watch

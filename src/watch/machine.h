@@ -11,6 +11,10 @@ Json describe_system();
 Json describe_device(const flight::Facts& facts);
 
 enum class ProcessState : uint8_t { running, paused, gone };
-ProcessState state_of(int process);
+struct ProcessFacts {
+  ProcessState state = ProcessState::gone;
+  uint64_t processor_ticks = 0;
+};
+ProcessFacts look_at_process(int process);
 
 }  // namespace gpuwhy::watch

@@ -91,10 +91,13 @@ crash::Status QueueProgress::status(size_t item) const {
 }
 
 bool QueueProgress::is_working() const {
+  bool waits = false;
   for (size_t at = first_; at < end_; ++at) {
-    if (items_[at].entry->kind == Kind::wait) return false;
+    const Kind kind = items_[at].entry->kind;
+    if (kind != Kind::wait && is_command(kind)) return true;
+    waits = waits || kind == Kind::wait;
   }
-  return first_ != end_;
+  return first_ != end_ && !waits;
 }
 
 }  // namespace gpuwhy::watch

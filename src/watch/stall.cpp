@@ -8,6 +8,7 @@ namespace {
 // A close look reads every command in flight, so it is taken only now and then, and only of a batch that lingers.
 constexpr double looks_in_limit = 8;
 constexpr double longest_between_looks = 1;
+constexpr double busy_ticks_a_second = 10;  // of a hundred
 
 }  // namespace
 
@@ -21,7 +22,7 @@ void StallClock::look_closely(const LiveRecord& record) {
   }
 }
 
-double StallClock::stuck_seconds(const LiveRecord& record, double elapsed_seconds) {
+double StallClock::stuck_seconds(const LiveRecord& record, double elapsed_seconds, uint64_t processor_ticks) {
   clock_ += elapsed_seconds;
   std::map<uint64_t, Queue> busy;
   for (const LiveBatch& batch : record.batches()) {
@@ -36,7 +37,9 @@ double StallClock::stuck_seconds(const LiveRecord& record, double elapsed_second
 
   const flight::Facts& facts = record.facts();
   const std::array state{facts.main_wait.since, facts.submits, facts.host_signals};
-  if (std::exchange(host_state_, state) != state || !queues_.empty()) host_since_ = clock_;
+  const bool computes = static_cast<double>(processor_ticks - host_ticks_) > busy_ticks_a_second * limit_;
+  if (std::exchange(host_state_, state) != state || !queues_.empty() || computes)
+    std::tie(host_since_, host_ticks_) = std::pair(clock_, processor_ticks);
   // A wait of the host's may be for work that we do not see.
   if (queues_.empty()) return facts.main_wait.since != 0 && facts.unwatched_batches == 0 ? clock_ - host_since_ : 0;
 

@@ -11,8 +11,9 @@ class StallClock {
  public:
   explicit StallClock(double limit_seconds) : limit_(limit_seconds) {}
 
-  // With a record that has just been refreshed. Gives 0 for a device that is idle or getting on.
-  double stuck_seconds(const LiveRecord& record, double elapsed_seconds);
+  // With a record that has just been refreshed. Gives 0 for a device that is idle or getting on. The host
+  // is not stuck in a wait while the process's time on the processor grows.
+  double stuck_seconds(const LiveRecord& record, double elapsed_seconds, uint64_t processor_ticks);
 
  private:
   struct Queue {
@@ -31,6 +32,7 @@ class StallClock {
   double last_progress_ = 0;  // of any queue
   std::array<uint64_t, 3> host_state_{};
   double host_since_ = 0;
+  uint64_t host_ticks_ = 0;  // at that time
 };
 
 }  // namespace gpuwhy::watch

@@ -17,18 +17,23 @@ std::string call_name(uint32_t stable_id) {
   return call ? vulkan::schema::info(*call).arguments.name : "an unknown command";
 }
 
+const char* transfer_kind(std::string_view name) {
+  const auto starts = [&](std::string_view prefix) { return name.starts_with(prefix); };
+  if (starts("vkCmdClear") || starts("vkCmdFill")) return "clear";
+  return starts("vkCmdCopy") || starts("vkCmdBlit") || starts("vkCmdResolve") || starts("vkCmdUpdate") ? "copy"
+                                                                                                       : "other";
+}
+
 Node node_for(const Entry& entry) {
   Node node{
       .name = call_name(entry.call), .source = "api", .values = {entry.values[0], entry.values[1], entry.values[2]}};
-  const auto starts = [&](std::string_view prefix) { return node.name.starts_with(prefix); };
   switch (entry.kind) {
     case Entry::Kind::begin_pass: node.kind = "pass"; break;
     case Entry::Kind::draw: node.kind = "draw"; break;
     case Entry::Kind::dispatch: node.kind = "dispatch"; break;
     case Entry::Kind::wait: node.kind = "wait"; break;
     case Entry::Kind::barrier: node.kind = "barrier"; break;
-    default:
-      node.kind = starts("vkCmdBuild") ? "other" : starts("vkCmdClear") || starts("vkCmdFill") ? "clear" : "copy";
+    default: node.kind = transfer_kind(node.name);
   }
   if (node.name == "vkCmdDraw") node.counts = crash::Counts::vertices;
   if (node.name == "vkCmdDrawIndexed") node.counts = crash::Counts::indices;
@@ -120,6 +125,7 @@ class TreeWriter {
       case Entry::Kind::end_label: return close_last("marker", batch_->details.queue_labels);
       case Entry::Kind::begin_pass: return open(node_for(entry));
       case Entry::Kind::end_pass: return close_last("pass", 0);
+      case Entry::Kind::execute: return pushed_.clear();
       case Entry::Kind::push: pushed_[entry.values[0] % 4096] = entry.handle; return;
       case Entry::Kind::bind: pipelines_[entry.values[0]] = {entry.handle, item.owner->head.recorded}; return;
       case Entry::Kind::bind_shader:
@@ -138,7 +144,7 @@ class TreeWriter {
     if (node.status != Status::in_progress || !node.is_shaded()) return;
     node.pipeline = pipeline_of(node);
     for (const auto& [offset, address] : pushed_) {
-      if (given.size() < most_given_addresses) given.insert(address);
+      if (address != 0 && given.size() < most_given_addresses) given.insert(address);
     }
   }
 

@@ -16,6 +16,7 @@ constexpr int poll_ms = 50;
 constexpr double longest_step_seconds = 0.5;
 constexpr double seconds_to_suspect = 1;
 constexpr double seconds_before_hint = 5;
+constexpr std::chrono::seconds time_to_quit{30};
 constexpr int shell_status_base = 128;
 
 std::vector<Path> records_in(const Path& folder) {
@@ -85,7 +86,7 @@ class Watchdog {
   }
 
   void look_at(WatchedDevice& device, double step) const {
-    const ProcessState state = state_of(device.record.facts().process);
+    const auto [state, ticks] = look_at_process(device.record.facts().process);
     device.record.refresh();
     device.gone = state == ProcessState::gone;
     if (device.record.facts().loss.time != 0) device.seen.stuck_seconds = 0;
@@ -93,7 +94,7 @@ class Watchdog {
     const bool paused = state == ProcessState::paused;
     if (paused && !device.seen.was_paused) request_.progress("the program is paused, which does not count as a hang");
     device.seen.was_paused = paused;
-    device.seen.stuck_seconds = device.clock.stuck_seconds(device.record, paused ? 0 : step);
+    device.seen.stuck_seconds = device.clock.stuck_seconds(device.record, paused ? 0 : step, ticks);
     const bool suspect = device.seen.stuck_seconds >= seconds_to_suspect;
     if (suspect && !device.flushed) device.record.flush_to_disk();
     device.flushed = suspect;
@@ -146,13 +147,21 @@ class Watchdog {
   }
 
   Result<int> end_interrupted() {
+    const InterruptGuard::Seen seen = InterruptGuard::seen();
+    const int status = shell_status_base + seen.signal;
     for (WatchedDevice& device : devices_) {
       device.seen.interrupted = true;
       const bool has_failed = evidence_in(device.record, std::nullopt) > Evidence::work_in_flight;
       if (has_failed || device.seen.stuck_seconds >= seconds_to_suspect)
-        return end_after(diagnose(&device.record, device.seen), shell_status_base + SIGINT);
+        return end_after(diagnose(&device.record, device.seen), status);
     }
-    return shell_status_base + SIGINT;
+    // The program may have work to save. A terminal has told it already.
+    if (!seen.from_terminal && !tree_->ending()) ::kill(tree_->first(), seen.signal);
+    const auto deadline = std::chrono::steady_clock::now() + time_to_quit;
+    while (tree_->running() && !tree_->ending() && InterruptGuard::seen().count == seen.count &&
+           std::chrono::steady_clock::now() < deadline)
+      tree_->wait(poll_ms);
+    return status;
   }
 
   Result<int> end_with(const Ending& ending) {

@@ -106,6 +106,12 @@ void fence_never_submitted(Stage& stage, Marker /*marker*/) {
   stage.gpu.wait();
 }
 
+void fence_with_limit(Stage& stage, Marker /*marker*/) {
+  VkFence fence = stage.gpu.create(vkCreateFence, vkDestroyFence, {VK_STRUCTURE_TYPE_FENCE_CREATE_INFO});
+  if (vkWaitForFences(stage.gpu.device, 1, &fence, VK_TRUE, 2'500'000'000) != VK_TIMEOUT)
+    die("the wait did not time out");
+}
+
 // While the GPU is in an endless loop.
 template <void (*End)()>
 void amid_loop(Stage& stage, Marker marker) {
@@ -234,6 +240,7 @@ int main(int argc, char** argv) {
       {"event", event_never_set},
       {"semaphore", semaphore_never_signalled},
       {"fence", fence_never_submitted},
+      {"timed-wait", fence_with_limit},
       {"cpu", [](Stage&, Marker) { crash_on_cpu(); }},
       {"cpu-amid-loop", amid_loop<crash_on_cpu>},
       {"killed", amid_loop<kill_self>},

@@ -20,7 +20,10 @@ constexpr VkDeviceSize fault_precision = 256;
 std::atomic<bool> lost;
 Progress last_progress;  // of the command buffer that lost it
 std::atomic<uint64_t> last_freed;
-VkDebugUtilsMessengerCreateInfoEXT binding_listener{};
+
+struct BindingListener : VkDebugUtilsMessengerCreateInfoEXT {
+  using Handle = VkDebugUtilsMessengerEXT;
+};
 
 std::string_view loss_mode() {
   const char* value = std::getenv("GPUWHY_DISGUISE_LOSSES");
@@ -96,10 +99,18 @@ VkResult vkGetDeviceFaultInfoEXT(VkDevice, VkDeviceFaultCountsEXT* counts, VkDev
 
 VkResult vkCreateDebugUtilsMessengerEXT(VkInstance instance, const VkDebugUtilsMessengerCreateInfoEXT* info,
                                         const VkAllocationCallbacks* allocator, VkDebugUtilsMessengerEXT* messenger) {
-  if ((info->messageType & VK_DEBUG_UTILS_MESSAGE_TYPE_DEVICE_ADDRESS_BINDING_BIT_EXT) != 0 && loss_mode() == "markers")
-    binding_listener = *info;
   const auto create = reinterpret_cast<PFN_vkCreateDebugUtilsMessengerEXT>(real_function(instance, __func__));
-  return create(instance, info, allocator, messenger);
+  const VkResult result = create(instance, info, allocator, messenger);
+  if (result == VK_SUCCESS && (info->messageType & VK_DEBUG_UTILS_MESSAGE_TYPE_DEVICE_ADDRESS_BINDING_BIT_EXT) != 0)
+    all<BindingListener>().add(*messenger, *info);
+  return result;
+}
+
+void vkDestroyDebugUtilsMessengerEXT(VkInstance instance, VkDebugUtilsMessengerEXT messenger,
+                                     const VkAllocationCallbacks* allocator) {
+  all<BindingListener>().remove(messenger);
+  reinterpret_cast<PFN_vkDestroyDebugUtilsMessengerEXT>(real_function(instance, __func__))(instance, messenger,
+                                                                                           allocator);
 }
 
 }  // namespace
@@ -129,7 +140,7 @@ bool is_loss_feature(VkStructureType tag) {
 void report_binding(VkDeviceMemory memory, std::span<const uint8_t> bytes, bool bound) {
   const auto address = reinterpret_cast<uint64_t>(bytes.data());
   if (!bound) last_freed = address;
-  if (binding_listener.pfnUserCallback == nullptr) return;
+  if (loss_mode() != "markers") return;
   const VkDeviceAddressBindingCallbackDataEXT binding{
       VK_STRUCTURE_TYPE_DEVICE_ADDRESS_BINDING_CALLBACK_DATA_EXT,
       nullptr,
@@ -143,9 +154,10 @@ void report_binding(VkDeviceMemory memory, std::span<const uint8_t> bytes, bool 
                                                   .pNext = &binding,
                                                   .objectCount = 1,
                                                   .pObjects = &object};
-  binding_listener.pfnUserCallback(VK_DEBUG_UTILS_MESSAGE_SEVERITY_INFO_BIT_EXT,
-                                   VK_DEBUG_UTILS_MESSAGE_TYPE_DEVICE_ADDRESS_BINDING_BIT_EXT, &data,
-                                   binding_listener.pUserData);
+  all<BindingListener>().for_each([&](const BindingListener& one) {
+    one.pfnUserCallback(VK_DEBUG_UTILS_MESSAGE_SEVERITY_INFO_BIT_EXT,
+                        VK_DEBUG_UTILS_MESSAGE_TYPE_DEVICE_ADDRESS_BINDING_BIT_EXT, &data, one.pUserData);
+  });
 }
 
 bool run_until_loss(std::vector<VkCommandBuffer>& commands) {
@@ -163,7 +175,8 @@ bool is_lost() {
 }
 
 Hooks loss_hooks() {
-  return {HOOK(vkCmdInsertDebugUtilsLabelEXT), HOOK(vkCmdUpdateBuffer), HOOK(vkCreateDebugUtilsMessengerEXT)};
+  return {HOOK(vkCmdInsertDebugUtilsLabelEXT), HOOK(vkCmdUpdateBuffer), HOOK(vkCreateDebugUtilsMessengerEXT),
+          HOOK(vkDestroyDebugUtilsMessengerEXT)};
 }
 
 Hooks added_loss_functions() {

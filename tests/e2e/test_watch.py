@@ -121,7 +121,7 @@ def test_the_programs_own_handler_runs_once(path, way, status):
 
 
 @pytest.mark.parametrize(
-    ("way", "status"), [("sound", 0), ("fails", 3), ("page-guards", 0), ("sleeps", 0), ("paused", 0)]
+    ("way", "status"), [("sound", 0), ("fails", 3), ("page-guards", 0), ("sleeps", 0), ("paused", 0), ("timed-wait", 0)]
 )
 def test_nothing_is_left_if_nothing_goes_wrong(path, way, status):
     assert gpuwhy("watch", "-o", path, "--hang-timeout", 1.5, "--", CRASHES, way, status=status).stdout == ""
@@ -138,10 +138,23 @@ def test_through_a_script_that_runs_other_programs_first(path, way, cause):
 
 def test_a_program_with_no_device(path):
     gpuwhy("watch", "-o", path, "--", "sh", "-c", "kill -9 $$", status=128 + signal.SIGKILL)
-    assert "no Vulkan device" in gpuwhy("crash", path).stdout
+    assert "No Vulkan device" in gpuwhy("crash", path).stdout
 
 
-def test_the_record_outlives_the_watch(path):
+def test_an_interrupted_program_is_given_time_to_quit(path):
+    script = "trap 'sleep 1.5; echo saved; exit' TERM; echo ready; while :; do sleep 0.1; done"
+    with subprocess.Popen(
+        [BUILD / "bin/gpuwhy", "watch", "-o", path, "--", "sh", "-c", script], stdout=subprocess.PIPE, text=True
+    ) as watching:
+        assert watching.stdout.readline() == "ready\n"
+        watching.terminate()
+        assert (watching.stdout.read(), watching.wait()) == ("saved\n", 128 + signal.SIGTERM)
+    assert list(path.parent.iterdir()) == []
+
+
+def test_the_record_outlives_the_watch_and_comes_before_an_older_file(path):
+    watch(path, "cpu", status=SEGV)
+
     def is_in_loop():
         done = gpuwhy("crash", path, "--json", status=None)
         return (
@@ -157,7 +170,6 @@ def test_the_record_outlives_the_watch(path):
             wait_until(is_in_loop)
         finally:
             watching.kill()
-    assert not path.exists()
     assert is_in_loop()
 
 
@@ -210,6 +222,13 @@ def test_an_image_has_no_known_place_without_binding_reports(path):
     assert answer["certainty"] == "heuristic"
 
 
+@pytest.mark.parametrize(("trap", "is_valid"), [("misuse", False), ("families", True), ("devices", True)])
+def test_the_validation_layer_says_what_it_would_without_us(path, trap, is_valid):
+    environment = os.environ | losing("markers" if trap != "families" else "plain")["env"] | VALIDATION
+    done = gpuwhy("watch", "-o", path, "--", BUILD / "tests/traps/traps", trap, "--frames", 3, env=environment)
+    assert ("Validation Error" not in done.stdout) == is_valid, done.stdout
+
+
 @pytest.mark.parametrize("flags", [[], ["--precise"]], ids=["edges", "precise"])
 @pytest.mark.parametrize("name", [*SCENES, "demo", *features.SCENES])
 def test_scenes_draw_the_same_and_stay_valid_vulkan(path, name, flags):
@@ -238,7 +257,9 @@ class TestTheFailingFrame:
         run = capture.ask("debug", event=event, thread="0,0,0")
         assert run["matches_gpu"] is None
         assert answer["page_fault"]["address"] in json.dumps(run)
-        assert "SIGSEGV" in refusal("replay", path)
+        assert f"SIGSEGV (Segmentation fault), which repeats the failure that was recorded at event {event}" in refusal(
+            "replay", path
+        )
 
     def test_a_hang_is_inspected_and_reproduced(self, path):
         event = report(path, "loop Rock", "--capture-from", 2, "--precise", status=HUNG, timeout=3)["in_progress"][0][
@@ -250,6 +271,10 @@ class TestTheFailingFrame:
             "debug", path, "--event", event, "--pixel", "5,5", "--max-instructions", 5000
         )
         assert "no progress" in refusal("replay", path, "--hang-timeout", 1)
+
+    def test_a_guilty_fill_has_its_event(self, path):
+        event = report(path, "fill-freed", "--capture", "--precise", status=SEGV)["in_progress"][0]["event"]
+        assert Capture(path).ask("event", event)["name"] == "vkCmdFillBuffer"
 
     def test_a_lost_device(self, path):
         answer = report(path, "lose Rock", "--capture", "--precise", **losing("plain"))

@@ -129,33 +129,30 @@ Result<Crash> read_dump(const File& file, std::string_view shown) {
   find_suspects(crash, Paths::all);
   TRY(describe_pipelines(container, crash));
   const std::optional<double> start_seconds = TRY(read_resources(container, crash));
+  std::optional<PageFault> fault;
   const auto take_fault = [&](uint8_t id, ByteView body) {
-    if (id == page_fault_event && body.size() >= 16 && !crash.fault)
-      crash.fault = {.address = field<uint64_t>(body, 8)};
+    if (id == page_fault_event && body.size() >= 16 && !fault) fault = {.address = field<uint64_t>(body, 8)};
   };
   if (kernel && !kernel->each(take_fault))
     return container.damaged("its last kernel event runs past the end of its chunk");
 
-  const std::string where = crash.suspects.empty() ? "" : " in " + describe_suspects(crash);
+  if (!fault || !kernel) {
+    crash.cause = "hang";
+    crash.verdict =
+        std::format("The GPU stopped{}. The dump has no page fault, so it probably hung.", where_in_progress(crash));
+  } else {
+    const double ms = start_seconds ? (kernel->base_seconds - *start_seconds) * 1000 : never;
+    const bool is_timed = ms >= 0 && std::fabs(ms - last_moment(crash)) < most_skew_ms;
+    fault->ms = is_timed ? ms : never;
+    blame_fault(crash, *fault);
+    if (is_timed) crash.notes.emplace_back("The time of the fault is inferred from the clock of the kernel's events.");
+  }
   if (crash.suspect_count > 1) {
     crash.notes.emplace_back(
         "Markers follow the fetching of commands, so work behind a barrier can show as in progress. Suspect the "
         "first.");
   }
-  if (!crash.fault || !kernel) {
-    crash.cause = "hang";
-    crash.verdict = std::format("The GPU stopped{}. The dump has no page fault, so it probably hung.", where);
-    return crash;
-  }
-  const double ms = start_seconds ? (kernel->base_seconds - *start_seconds) * 1000 : never;
-  if (ms >= 0 && std::fabs(ms - last_moment(crash)) < most_skew_ms) {
-    crash.fault->ms = ms;
-    crash.notes.emplace_back("The time of the fault is inferred from the clock of the kernel's events.");
-  }
-  blame_fault(*crash.fault, crash.resources);
-  crash.cause = "page-fault";
-  crash.confirmed = crash.fault->confirmed;
-  crash.verdict = std::format("Page fault at {}{}: {}.", hex(crash.fault->address), where, crash.fault->verdict);
+  if (!crash.complete) doubt(crash);
   return crash;
 }
 

@@ -1,6 +1,7 @@
 // The user-mode driver's execution markers, and how far the GPU got among them.
 
 #include <map>
+#include <ranges>
 #include <unordered_map>
 
 #include "crash/rgd/parts.h"
@@ -37,7 +38,7 @@ struct MarkedBuffer {
   size_t ends = 0;
   std::array<uint64_t, 2> bound{};  // the compute pipeline, then the graphics one
   bool is_nested = false;
-  bool taken = false;
+  std::array<bool, 3> taken{};  // by status: it is shown once for each, however often it runs
 };
 
 const char* source_of(uint32_t word) {
@@ -105,7 +106,7 @@ class TreeBuilder {
 
   // A nested buffer with no progress of its own is as far as the marker that runs it.
   void add(MarkedBuffer& buffer, Status whole, uint32_t depth, int nesting) {
-    buffer.taken = true;
+    buffer.taken[std::to_underlying(whole)] = true;
     const auto top = buffer.by_word.find(buffer.top);
     const auto bottom = buffer.by_word.find(buffer.bottom);
     const bool by_progress = is_in_flight(buffer) && top != buffer.by_word.end();
@@ -123,7 +124,8 @@ class TreeBuilder {
       if (node.status == Status::in_progress && marker.pipeline != 0) node.pipeline = pipeline_index(marker.pipeline);
       crash_.buffers.back().nodes.push_back(node);
       const auto nested = marker.nested ? buffers_.find(*marker.nested) : buffers_.end();
-      if (nested != buffers_.end() && !nested->second.taken && nesting < deepest_nested_buffer)
+      if (nested != buffers_.end() && !nested->second.taken[std::to_underlying(node.status)] &&
+          nesting < deepest_nested_buffer)
         add(nested->second, node.status, node.depth + 1, nesting + 1);
     }
   }
@@ -166,7 +168,7 @@ Result<void> read_markers(const Container& container, const EventStream& events,
     if (is_in_flight(buffer) || buffer.top == not_begun) in_order[buffer.order] = id;
     for (const Marker& marker : buffer.markers) {
       if (const auto nested = marker.nested ? buffers.find(*marker.nested) : buffers.end(); nested != buffers.end())
-        nested->second.is_nested = is_in_flight(buffer) && nested->first != id;
+        nested->second.is_nested |= is_in_flight(buffer) && nested->first != id;
     }
   }
   TreeBuilder builder(buffers, crash);
@@ -176,6 +178,13 @@ Result<void> read_markers(const Container& container, const EventStream& events,
     const Status status = is_in_flight(buffer) ? Status::in_progress : Status::not_started;
     crash.buffers.push_back({.id = id, .queue = buffer.queue, .status = status});
     builder.add(buffer, status, 0, 0);
+    // A barrier of the driver's is hidden, unless there is no other command to suspect.
+    const auto is_running = [](const Node& node) {
+      return node.status == Status::in_progress && node.kind != "marker";
+    };
+    auto running = crash.buffers.back().nodes | std::views::filter(is_running);
+    if (!std::ranges::all_of(running, &Node::internal)) continue;
+    for (Node& node : running) node.internal = false;
   }
   return {};
 }
