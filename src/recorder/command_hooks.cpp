@@ -25,6 +25,11 @@ void list_barrier(CommandBuffer& commands, CallRef call) {
   forward(commands.device, call);
 }
 
+void bind_resources(CommandBuffer& commands, CallRef call) {
+  commands.pay_mark();
+  forward(commands.device, call);
+}
+
 void copy_queries(CommandBuffer& commands, CallRef call) {
   const bool waits = (call.get<args::vkCmdCopyQueryPoolResults>().flags & VK_QUERY_RESULT_WAIT_BIT) != 0;
   commands.work(waits ? Entry::Kind::wait : Entry::Kind::transfer, call);
@@ -32,12 +37,14 @@ void copy_queries(CommandBuffer& commands, CallRef call) {
 
 void bind_pipeline(CommandBuffer& commands, CallRef call) {
   const auto& bind = call.get<args::vkCmdBindPipeline>();
+  commands.pay_mark();
   commands.add({.kind = Entry::Kind::bind, .values = {bind.pipelineBindPoint}, .handle = handle_value(bind.pipeline)});
   forward(commands.device, call);
 }
 
 void bind_shaders(CommandBuffer& commands, CallRef call) {
   const auto& bind = call.get<args::vkCmdBindShadersEXT>();
+  commands.pay_mark();
   for (uint32_t index = 0; index < bind.stageCount; ++index) {
     commands.add({.kind = Entry::Kind::bind_shader,
                   .values = {bind.pStages[index]},
@@ -105,6 +112,7 @@ Hooks::Command hook_for(Call call) {
   if (starts({"vkCmdPipelineBarrier"})) return list_barrier;
   if (call == Call::vkCmdBindPipeline) return bind_pipeline;
   if (call == Call::vkCmdBindShadersEXT) return bind_shaders;
+  if (starts({"vkCmdBindDescriptorSets", "vkCmdPushDescriptorSet"})) return bind_resources;
   if (starts({"vkCmdPushConstants"})) return push_constants;
   if (starts({"vkCmdNextSubpass"})) return next_subpass;
   // A cut would end these too soon, or forget where the attachments have been moved to.

@@ -75,13 +75,15 @@ void CommandBuffer::begin(CallRef call) {
   entries_.clear();
   text_.clear();
   pushed_addresses_ = 0;
-  has_marks_ = just_marked_ = suspended_ = false;
+  has_marks_ = just_marked_ = owes_mark_ = suspended_ = false;
   pass.reset();
   if (is_secondary_ && (flags & VK_COMMAND_BUFFER_USAGE_RENDER_PASS_CONTINUE_BIT) != 0) pass.emplace();
   forward(device, call);
 }
 
 void CommandBuffer::end(CallRef call) {
+  // After a primary comes the next one's first mark, or the batch's last.
+  if (is_secondary_) pay_mark();
   if (recording_->simultaneous && has_marks_ && !suspended_) write_crumb(0);
   forward(device, call);
   RecordFile& record = *device.record;
@@ -157,19 +159,29 @@ void CommandBuffer::mark() {
   has_marks_ = just_marked_ = true;
 }
 
+// By default it waits for the barriers that programs put after such work, where ours then stalls nothing more.
+void CommandBuffer::mark_after() {
+  owes_mark_ = !pass && !marks_each_command();
+  if (!owes_mark_) mark();
+}
+
+void CommandBuffer::pay_mark() {
+  if (std::exchange(owes_mark_, false)) mark();
+}
+
 void CommandBuffer::mark_before() {
+  pay_mark();
   if (!just_marked_ && (!pass || (is_secondary_ && !has_marks_))) mark();
 }
 
-// A mark follows its command at once, so that a fault in binding state is put down to the command that the state is
-// for. Copies are many and short, so by default a run of them shares one.
+// Copies are many and short, so by default a run of them shares one mark.
 void CommandBuffer::work(Entry::Kind kind, CallRef call) {
   const bool alone = kind != Entry::Kind::transfer || marks_each_command();
-  if (alone || !has_marks_) mark_before();
+  if (alone || !has_marks_ || owes_mark_) mark_before();
   add(entry_for(kind, call));
   just_marked_ = false;
   forward(device, call);
-  if (alone) mark();
+  if (alone) mark_after();
 }
 
 void CommandBuffer::begin_pass(CallRef call) {
@@ -189,11 +201,12 @@ void CommandBuffer::end_pass(CallRef call) {
   add({.kind = Entry::Kind::end_pass});
   pass.reset();
   just_marked_ = false;
-  if (!suspended_) mark();
+  if (!suspended_) mark_after();
 }
 
 void CommandBuffer::execute(CallRef call) {
   const auto& all = call.get<args::vkCmdExecuteCommands>();
+  pay_mark();
   // Outside a pass, a secondary has marks of its own.
   for (VkCommandBuffer handle : items(all.pCommandBuffers, all.commandBufferCount)) {
     const CommandBuffer* secondary = of(handle);

@@ -49,6 +49,8 @@ class CommandBuffer {
   void end_pass(vulkan::CallRef call);
   void execute(vulkan::CallRef call);
 
+  // Before state is bound, so that a fault in that is put down to the command that the state is for.
+  void pay_mark();
   void add(const flight::Entry& entry) { entries_.push_back(entry); }
   // `address` is 0 for a constant that is none.
   void push(uint32_t offset, uint64_t address);
@@ -62,6 +64,7 @@ class CommandBuffer {
   // Each does nothing where Vulkan or the tier allows no mark.
   void mark();
   void mark_before();
+  void mark_after();
   void mark_inside_pass(uint32_t place);
   void write_crumb(uint32_t place) const;
   [[nodiscard]] bool marks_each_command() const;
@@ -76,6 +79,7 @@ class CommandBuffer {
   uint64_t pushed_addresses_ = 0;  // a bit for each eight bytes
   bool has_marks_ = false;
   bool just_marked_ = false;  // no work has come since
+  bool owes_mark_ = false;
   bool suspended_ = false;
 };
 

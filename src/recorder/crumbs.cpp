@@ -102,8 +102,12 @@ void Crumbs::write_between(VkCommandBuffer commands, uint32_t crumb, uint32_t pl
   const VkMemoryBarrier after{VK_STRUCTURE_TYPE_MEMORY_BARRIER, nullptr, VK_ACCESS_TRANSFER_WRITE_BIT | shared,
                               VK_ACCESS_HOST_READ_BIT | VK_ACCESS_TRANSFER_WRITE_BIT | shared};
   const flight::Crumb value{place, place};
-  vk.vkCmdPipelineBarrier(commands, all, transfer, 0, 0, nullptr, 0, nullptr, 0, nullptr);
+  const VkMemoryBarrier before{VK_STRUCTURE_TYPE_MEMORY_BARRIER, nullptr, VK_ACCESS_TRANSFER_WRITE_BIT,
+                               VK_ACCESS_TRANSFER_WRITE_BIT};
+  vk.vkCmdPipelineBarrier(commands, all, transfer, 0, 1, &before, 0, nullptr, 0, nullptr);
   vk.vkCmdUpdateBuffer(commands, buffer_, crumb * sizeof(value), sizeof(value), &value);
+  // A software GPU has written it by now, and each barrier costs it a round trip to its threads.
+  if (record_.facts().gpu.mirrored == 0 && !shares_writes) return;
   vk.vkCmdPipelineBarrier(commands, shares_writes ? all : transfer, all | VK_PIPELINE_STAGE_HOST_BIT, 0, 1, &after, 0,
                           nullptr, 0, nullptr);
 }

@@ -48,9 +48,8 @@ class Watchdog {
       : request_(request), tree_(std::make_unique<launch::ProcessTree>(std::move(tree))) {}
 
   Result<int> run() {
-    const flight::Time start = flight::now();
-    bool hinted = false;
-    for (flight::Time last = start;;) {
+    double orphan_seconds = 0;
+    for (flight::Time last = flight::now();;) {
       tree_->wait(poll_ms);
       const flight::Time time = flight::now();
       const double step = std::min(static_cast<double>(time - std::exchange(last, time)) / 1e9, longest_step_seconds);
@@ -65,7 +64,8 @@ class Watchdog {
         if (device.record.facts().loss.time != 0 && !reported_) TRY(report(diagnose(&device.record, device.seen)));
         if (!device.gone && device.seen.stuck_seconds >= request_.hang_seconds) return end_hung(device);
       }
-      if (ending && static_cast<double>(time - start) / 1e9 > seconds_before_hint && !std::exchange(hinted, true))
+      const double before = std::exchange(orphan_seconds, orphan_seconds + (ending ? step : 0));
+      if (before <= seconds_before_hint && orphan_seconds > seconds_before_hint)
         request_.progress("the program has exited; watching the processes that it left running, until Ctrl-C");
     }
   }
