@@ -351,7 +351,8 @@ void Machine::jump(Lane& lane, const Code& from, Id target) {
     extra_work_ += (waiting.size() + at) / 32;
   }
 
-  for (size_t depth = lane.open.size(); depth-- > 0 && lane.open[depth].opener->op != Op::OpFunctionCall;) {
+  for (size_t depth = lane.open.size(); depth-- > 0;) {
+    if (lane.open[depth].opener->op == Op::OpFunctionCall) break;
     Construct& construct = lane.open[depth];
     const Code& opener = *construct.opener;
     if (opener[0] == target) {

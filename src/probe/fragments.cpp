@@ -15,6 +15,8 @@
 namespace gpuwhy::probe {
 namespace {
 
+constexpr size_t fragment_record_words = sizeof(FragmentRecord) / 4;
+
 using capture::EventId;
 using image::Texel;
 using replay::PixelSamples;
@@ -256,7 +258,7 @@ Result<DrawFragments> draw_fragments(replay::Replayer& replayer, EventId draw, c
     Shading& invocation = invocations.emplace_back(start_of(report, index));
     if (invocation.record.finished == 0) continue;
     invocation.outputs = report.variant->scalars;
-    fill_values(invocation.outputs, report.record(index) + sizeof(FragmentRecord) / 4);
+    fill_values(invocation.outputs, report.record(index) + fragment_record_words);
   }
   const Held last = TRY(read_held(replayer, question, draw));
 
@@ -285,7 +287,7 @@ Result<Quad> fragment_inputs(replay::Replayer& replayer, EventId draw, VkOffset2
   Quad quad{.lane = static_cast<uint32_t>(pixel.x % 2 + 2 * (pixel.y % 2))};
   for (int32_t lane = 0; lane < 4; ++lane) {
     ShaderValues& values = quad.lanes[lane] = report.variant->scalars;
-    fill_values(values, report.record(order[ordinal]) + sizeof(FragmentRecord) / 4 + lane, 4);
+    fill_values(values, report.record(order[ordinal]) + fragment_record_words + lane, 4);
     ShaderScalar& helper = values.back();
     const VkOffset2D at{quad_area.offset.x + lane % 2, quad_area.offset.y + lane / 2};
     if (viewport < state.scissors.size() && !contains(state.scissors[viewport], at)) helper.value = helper.raw = 1;

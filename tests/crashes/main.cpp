@@ -7,6 +7,7 @@
 
 #include <csignal>
 #include <cstdio>
+#include <filesystem>
 #include <map>
 #include <thread>
 
@@ -219,7 +220,8 @@ void churn(Stage& stage, Marker marker) {
   for (int round = 0; round < 3; ++round) {
     for (int count = 0; count < 20'000; ++count) destroy(stage.gpu, stage.pointed_buffer("Passing", 64));
     for (int count = 0; count < 50; ++count) stage.frame();
-    if (std::system("du -b \"$GPUWHY_WATCH_FOLDER\"") != 0) die("du failed");
+    for (const auto& file : std::filesystem::directory_iterator(std::getenv("GPUWHY_WATCH_FOLDER")))
+      say(std::to_string(file.file_size()) + "\tbytes of record\n");
   }
   use_after_free(stage, marker);
 }

@@ -80,7 +80,7 @@ def name(text, key, lateness_ms):
 
 
 def dump(old=False, fault=True, draws=1, bottom_is_parent=False, extra=()):
-    """Frame holds Shadows, which has `draws` draws and has finished, then a dispatch in Blur, in a nested buffer, and Sky.
+    """Frame holds Shadows, whose `draws` have finished, then Blur, whose nested buffer dispatches, and Sky.
 
     Id 5 is the image First from 10 to 20 ms, Second from 30 to 41 ms at the same address, and then Elsewhere. All
     their names come a second late. The fault is at 50 ms.

@@ -9,7 +9,7 @@ import pytest
 from harness import ROOT, gpuwhy, gpuwhy_json, refusal
 from wasteful import capture_waste
 
-# The scene, and all that it must raise: the rule, severity, certainty, a name among its objects, and words of its reason.
+# Each scene, and all that it must raise: rule, severity, certainty, a name among its objects, and words of its reason.
 PLANTED = {
     "unread": [("unread-result", "warning", "heuristic", "Extra", "a later frame may")],
     "overwritten": [("unread-result", "warning", "confirmed", "Picture", "overwrites it")],

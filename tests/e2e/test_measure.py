@@ -1,4 +1,4 @@
-"""Where the time goes, on the frames of tests/slow. What is planted costs many times the rest, and no test has a time limit."""
+"""Where the time goes, on the frames of tests/slow. What is planted costs many times the rest."""
 
 import functools
 import os

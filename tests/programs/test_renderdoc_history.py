@@ -1,4 +1,4 @@
-"""`history` beside the pixel history of Debian's RenderDoc, on our own scenes. Where they differ, a readback decides."""
+"""`history` beside that of Debian's RenderDoc, on our own scenes. Where they differ, a readback decides."""
 
 import json
 import subprocess

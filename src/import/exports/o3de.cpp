@@ -31,7 +31,8 @@ const Document& member(const Document& object, std::string_view key) {
 // Some writers give a 64-bit number as text.
 Result<double> measurement(const Document& object, std::string_view key, const Path& file, std::string_view of) {
   const Document& value = member(object, key);
-  if (value.is_null() || value == "") return not_measured;
+  if (value.is_null() || (value.is_string() && value.template get_ref<const std::string&>().empty()))
+    return not_measured;
   std::optional<double> number;
   if (value.is_number()) number = value.get<double>();
   if (value.is_string()) number = parse_number<double>(trimmed(value.get_ref<const std::string&>()));
