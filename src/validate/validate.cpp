@@ -4,6 +4,7 @@
 
 #include <condition_variable>
 #include <csignal>
+#include <latch>
 #include <thread>
 
 #include "analysis/uses.h"
@@ -52,15 +53,18 @@ Result<void> run_apart(const Job& job, const Checks& checks, std::string_view wh
                        std::vector<Message>& messages) {
   File log = TRY(File::create_scratch(temporary_root()));
   // The child watches its own progress, so that a hang costs only its part of the answer.
+  job.progress(what);
+  std::latch started(1);
   const std::jthread alive([&](const std::stop_token& stop) {
     std::mutex mutex;
     std::unique_lock lock(mutex);
-    job.progress(what);
-    do {
+    std::condition_variable_any stopping;
+    started.count_down();
+    while (!stopping.wait_for(lock, stop, std::chrono::milliseconds(100), [&] { return stop.stop_requested(); }))
       job.progress("");
-    } while (!std::condition_variable_any().wait_for(lock, stop, std::chrono::milliseconds(100),
-                                                     [&] { return stop.stop_requested(); }));
   });
+  // The child would wait for ever for a lock that a starting thread holds.
+  started.wait();
   const Result<std::string> ended = run_in_child(
       [&]() -> Result<std::string> {
         // The worker's handlers would report the child's crash as the worker's own.

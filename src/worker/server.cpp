@@ -2,6 +2,7 @@
 
 #include <chrono>
 #include <condition_variable>
+#include <latch>
 #include <mutex>
 #include <thread>
 
@@ -21,7 +22,10 @@ constexpr double request_seconds = 10;
 class Watchdog {
  public:
   Watchdog(const Channel& client, double hang_seconds)
-      : thread_([this, &client, hang_seconds](const std::stop_token& stop) { watch(stop, client, hang_seconds); }) {}
+      : thread_([this, &client, hang_seconds](const std::stop_token& stop) { watch(stop, client, hang_seconds); }) {
+    // A job may fork, and its child would wait for ever for a lock that a starting thread holds.
+    started_.wait();
+  }
 
   void note(std::string_view line) {
     const std::scoped_lock lock(mutex_);
@@ -33,6 +37,7 @@ class Watchdog {
   void watch(const std::stop_token& stop, const Channel& client, double hang_seconds) {
     std::condition_variable_any stopping;
     std::unique_lock lock(mutex_);
+    started_.count_down();
     for (auto told = Clock::now(); !stopping.wait_for(lock, stop, beat, [&] { return stop.stop_requested(); });) {
       const auto now = Clock::now();
       if (client.is_closed()) exit_daemon();
@@ -51,6 +56,7 @@ class Watchdog {
   std::mutex mutex_;
   Clock::time_point alive_ = Clock::now();
   std::string line_;
+  std::latch started_{1};
   std::jthread thread_;
 };
 

@@ -8,16 +8,21 @@ import subprocess
 
 import pytest
 import test_features_common as features
-from crashes import CRASHES, HUNG, paths, report, watch
+from crashes import CRASHES, HUNG, OWN_SIGNALS, paths, report, watch
 from disguise import disguised
-from harness import BUILD, SCENES, Capture, gpuwhy, gpuwhy_json, program, refusal, wait_until
+from harness import BUILD, SANITIZED, SCENES, Capture, gpuwhy, gpuwhy_json, program, refusal, wait_until
 from test_scenes_alone import VALIDATION
 
-# More are run by hand, for docs/crashes.md.
 RUNS = int(os.environ.get("GPUWHY_CRASH_RUNS", "1"))
 SEGV = 128 + signal.SIGSEGV
 DRAWS = ["Frame/Pass/Sky", "Frame/Pass/Rock", "Frame/Pass/Water"]
 STYLES = ["", "dynamic", "secondary"]
+
+
+@pytest.fixture(autouse=True)
+def own_signals(monkeypatch):
+    for name, value in OWN_SIGNALS.items():
+        monkeypatch.setenv(name, value)
 
 
 @pytest.fixture
@@ -257,9 +262,9 @@ class TestTheFailingFrame:
         run = capture.ask("debug", event=event, thread="0,0,0")
         assert run["matches_gpu"] is None
         assert answer["page_fault"]["address"] in json.dumps(run)
-        assert f"SIGSEGV (Segmentation fault), which repeats the failure that was recorded at event {event}" in refusal(
-            "replay", path
-        )
+        told = refusal("replay", path)
+        if not SANITIZED:  # there the worker leaves this signal to the sanitizer
+            assert f"(Segmentation fault), which repeats the failure that was recorded at event {event}" in told
 
     def test_a_hang_is_inspected_and_reproduced(self, path):
         event = report(path, "loop Rock", "--capture-from", 2, "--precise", status=HUNG, timeout=3)["in_progress"][0][

@@ -230,7 +230,8 @@ Result<void> O3deReader::add(const Path& file, std::string_view text) {
       return fail("{} and {} both hold the {} of one frame; name each file frame<N>_..., with its own N",
                   list.file.string(), file.filename().string(), key);
     }
-    list = {file, TRY(read_entries(entries, file))};
+    auto read = TRY(read_entries(entries, file));
+    list = {file, std::move(read)};
     known = true;
   }
   if (const double cpu_ms = TRY(measurement(data, "frameTime", file, "the frame")); !std::isnan(cpu_ms)) {
