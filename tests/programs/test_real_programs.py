@@ -102,7 +102,7 @@ def test_questions_about_the_whole_frame_are_answered(
     if verb == "lint":
         assert [one for one in answer["findings"] if not (one["why"] and one["fix"])] == []
     elif verb == "nan":
-        assert "found" in answer
+        assert "first" in answer
     else:
         assert answer["passes"]
 
