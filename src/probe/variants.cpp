@@ -199,7 +199,8 @@ Result<void> Variants::make_pipeline(const DrawSetup& setup, const Code& code, V
   Arena arena;
   WholePipeline whole = TRY(whole_pipeline(replayer_.objects(), *setup.program, arena));
   const bool keeps_own = variant.changes.fragment == Changes::Fragment::own;
-  if (!keeps_own && (!code.contains(fragment_bit) || variant.changes.empty_shader))
+  // Lavapipe of Mesa 22 crashes on a fragment shader in a pipeline that rasterises nothing.
+  if (variant.changes.no_rasterising || (!keeps_own && (!code.contains(fragment_bit) || variant.changes.empty_shader)))
     std::erase_if(whole.stages, [](const auto& stage) { return stage.stage == fragment_bit; });
 
   Owner modules(gpu);
