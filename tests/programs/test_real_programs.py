@@ -173,7 +173,7 @@ def test_screen_is_the_same_under_the_layer(program: Program, display: dict[str,
 
 def test_histories_lead_to_the_readback(program: Program, captures: dict[str, Path]) -> None:
     passes = json.loads(gpuwhy(program, "passes", captures["late"], "--json"))["passes"]
-    largest = max(passes, key=lambda one: one["draws"] or 0, default=None)
+    largest = max((one for one in passes if one["type"] == "render"), key=lambda one: one["draws"], default=None)
     if not largest or not largest["draws"]:
         pytest.skip("it draws nothing")
     kinds = set()
