@@ -59,8 +59,8 @@ if(GPUWHY_SANITIZE)
   add_compile_options(-O1 -g1 -fsanitize=address,undefined -fno-sanitize-recover=all)
 endif()
 foreach(folder base image spirv interpreter journal vulkan/codec vulkan/state vulkan/transfer vulkan/layering
-               layer recorder capture crash import analysis replay judge launch watch edit probe measure validate
-               worker ops mcp cli)
+               layer recorder capture crash wgsl webgpu import analysis replay judge launch watch edit probe measure
+               validate worker browser ops mcp cli)
   add_subdirectory(src/${folder})
 endforeach()
 if(GPUWHY_TESTS)

@@ -41,6 +41,8 @@ SANITIZED_E2E = tests/e2e -k 'not (alone or disguise or valid_vulkan or from_the
 
 FOLDERS = $(wildcard src include demo tests tools)
 CXX_FILES = $(shell find $(FOLDERS) -name '*.cpp' -o -name '*.h')
+SCRIPT_FILES = eslint.config.js $(shell find $(FOLDERS) -name '*.js' -o -name '*.html')
+NPM_BIN := node_modules/.bin
 keep_if_given = $(if $(filter command line,$(origin $(1))),keep)
 
 .PHONY: build test demo test-programs lint format sanitize bench docs configure environment pygfx
@@ -59,27 +61,31 @@ demo: build
 	$(GPUWHY) passes $(BUILD)/demo.gpuwhy
 	$(GPUWHY) image $(BUILD)/demo.gpuwhy -o $(BUILD)/demo.png
 
-test-programs: build pygfx
+test-programs: build pygfx node_modules
 	$(BIN)/python -m pytest -ra tests/programs
 
 # clang-tidy needs the generated headers, and the build's record of what each unit includes.
-lint: build
+lint: build node_modules
 	@$(BIN)/clang-format --dry-run --Werror $(CXX_FILES)
 	$(BIN)/ruff check $(FOLDERS)
 	$(BIN)/ruff format --check $(FOLDERS)
 	$(BIN)/mypy tools
+	$(NPM_BIN)/prettier --check $(SCRIPT_FILES)
+	$(NPM_BIN)/eslint --max-warnings 0 $(filter %.js,$(SCRIPT_FILES))
+	$(NPM_BIN)/tsc --project src/browser/recorder
 	$(BIN)/python tools/tidy.py $(BUILD)
 
-format: environment
+format: environment node_modules
 	@$(BIN)/clang-format -i $(CXX_FILES)
 	$(BIN)/ruff check --select I --fix --quiet $(FOLDERS)
 	$(BIN)/ruff format $(FOLDERS)
+	@$(NPM_BIN)/prettier --write --log-level warn $(SCRIPT_FILES)
 
 sanitize:
 	GPUWHY_SANITIZED=1 $(MAKE) --no-print-directory test BUILD=build-sanitize SANITIZE=ON E2E="$(SANITIZED_E2E)"
 
-bench: build pygfx
-	PYTHONPATH=tests/programs $(BIN)/python tests/bench/bench.py $(PARTS)
+bench: build pygfx node_modules
+	PYTHONPATH=tests/programs:tests/e2e $(BIN)/python tests/bench/bench.py $(PARTS)
 
 docs: build
 	$(GPUWHY) reference > $(BUILD)/commands.md
@@ -99,3 +105,7 @@ environment:
 
 pygfx:
 	@tools/make_environment.sh tests/programs/environment.yml $(GPUWHY_PYGFX) $(call keep_if_given,PYGFX)
+
+node_modules: package-lock.json | environment
+	$(BIN)/npm ci --loglevel=error
+	@touch $@

@@ -20,6 +20,9 @@ dependencies:
   - spirv-tools=2026.2
   - spirv-headers=1.4.350
   - glslang=16.6
+  # Replays WebGPU
+  - wgpu-native=27.0
+  - webgpu-headers=0.0.0.2024.11.12.bac5208
   # Libraries
   - libsqlite=3.54
   - zstd=1.5
@@ -29,6 +32,7 @@ dependencies:
   - libpng=1.6
   - zlib=1.3
   - openexr=3.4
+  - cpp-httplib=0.43
   # Tests and linters
   - gtest=1.18
   - pytest=9
@@ -39,3 +43,4 @@ dependencies:
   - clang-22=22.1  # only for its built-in headers, without which clang-tidy cannot parse
   - ruff=0.16
   - mypy=2.3
+  - nodejs=26

@@ -2,6 +2,7 @@
 
 #include "vulkan/codec/decode.h"
 #include "vulkan/state/records.h"
+#include "webgpu/forms.h"
 
 namespace gpuwhy::analysis {
 namespace {
@@ -61,7 +62,7 @@ std::optional<T> Objects::take(Result<T> result) {
 
 std::optional<CallRef> Objects::creation(ObjectId id, Arena& arena) {
   const std::optional<Bytes> payload = take(capture_.payload(stored_id(id)));
-  return payload && !payload->empty() ? take(call_in(*payload, arena)) : std::nullopt;
+  return payload && !payload->empty() && !webgpu::is_payload(*payload) ? take(call_in(*payload, arena)) : std::nullopt;
 }
 
 void Objects::load(ObjectId id, int depth) {
@@ -93,7 +94,7 @@ Json Objects::reference(ObjectId id) {
   if (id == ObjectId::none) return nullptr;
   const capture::Object object =
       take(capture_.object(stored_id(id))).value_or(std::nullopt).value_or(capture::Object{});
-  return {{"id", id}, {"type", object.type}, {"name", object.name}};
+  return {{"id", stored_id(id)}, {"type", object.type}, {"name", object.name}};
 }
 
 }  // namespace gpuwhy::analysis

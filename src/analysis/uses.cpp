@@ -4,6 +4,7 @@
 #include "analysis/resources.h"
 #include "analysis/settings.h"
 #include "analysis/target_uses.h"
+#include "analysis/webgpu_uses.h"
 
 namespace gpuwhy::analysis {
 namespace {
@@ -277,6 +278,7 @@ class Finder {
 }  // namespace
 
 Result<UseIndex> find_uses(const capture::Capture& capture) {
+  if (TRY(webgpu::is_webgpu(capture))) return find_webgpu_uses(capture);
   UseIndex index;
   TRY(Finder(capture, TRY(Resources::load(capture)), index).run());
   return index;

@@ -112,7 +112,7 @@ int read_column(sqlite3_vtab_cursor* base, sqlite3_context* context, int column)
     if (number != none) sqlite3_result_int64(context, number);
   };
   switch (column) {
-    case event: unless(0, std::to_underlying(id)); break;
+    case event: sqlite3_result_int64(context, std::to_underlying(id)); break;
     case resource: unless(0, std::to_underlying(use->resource)); break;
     case via: unless(0, std::to_underlying(use->via)); break;
     case how: text(name_of(use->how)); break;

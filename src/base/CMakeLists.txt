@@ -13,6 +13,7 @@ gpuwhy_library(base
     range_set.cpp
     result.cpp
     tool.cpp
+    base64.cpp
   USES Threads::Threads ${CMAKE_DL_LIBS}
   TESTS
     child_test.cpp

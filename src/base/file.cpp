@@ -133,6 +133,16 @@ Result<void> replace_file(const Path& finished, const Path& destination) {
   return {};
 }
 
+Result<std::string> read_file(const Path& path) {
+  constexpr uint64_t largest = uint64_t{1} << 30;
+  const File file = TRY(File::open(path));
+  const uint64_t size = TRY(file.size());
+  if (size > largest) return fail("{} is larger than 1 GiB; check the path", path.string());
+  std::string text(size, '\0');
+  text.resize(TRY(file.read_at(0, {reinterpret_cast<uint8_t*>(text.data()), text.size()})));
+  return text;
+}
+
 Result<void> write_file(const Path& path, ByteView bytes) {
   const TemporaryFolder folder = TRY(TemporaryFolder::beside(path));
   const Path draft = folder.path() / path.filename();

@@ -61,6 +61,8 @@ class TemporaryFolder {
 // Flushes `finished` to the disk, then renames it, so that `destination` is either the old file or the whole new one.
 Result<void> replace_file(const Path& finished, const Path& destination);
 
+// Of up to 1 GiB.
+Result<std::string> read_file(const Path& path);
 // Writes a whole file by way of replace_file.
 Result<void> write_file(const Path& path, ByteView bytes);
 

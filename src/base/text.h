@@ -20,6 +20,13 @@ inline std::string_view trimmed(std::string_view text) {
   return text.substr(0, text.find_last_not_of(spaces) + 1);
 }
 
+inline std::string replaced(std::string_view text, std::string_view old, std::string_view with) {
+  std::string result;
+  for (size_t place = 0; (place = text.find(old)) != std::string_view::npos; text.remove_prefix(place + old.size()))
+    result.append(text.substr(0, place)).append(with);
+  return result.append(text);
+}
+
 template <class Parts>
 std::string joined(Parts&& parts, std::string_view separator) {
   std::string text;

@@ -4,6 +4,7 @@
 
 #include "base/hash.h"
 #include "capture/schema.h"
+#include "capture/writer.h"
 
 namespace gpuwhy::capture {
 
@@ -15,14 +16,43 @@ Result<Amender> Amender::copy(const Path& original, const Path& copy, const Path
   for (uint64_t done = 0; const size_t size = TRY(from.read_at(done, piece)); done += size)
     TRY(to.append(std::span(piece).first(size)));
 
-  Amender amender(TRY(Database::create(copy, shown)));
-  TRY(amender.database_.script("PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF; BEGIN"));
+  Amender amender = TRY(open_draft(copy, shown));
   // The file may come from anyone, and a trigger could run for ever.
   if (TRY(amender.database_.integer("SELECT 1 FROM sqlite_schema WHERE type IN ('trigger', 'view')"))) {
     return fail("{} is damaged (it has more than tables); copy it again from its source, or capture again",
                 original.string());
   }
   return amender;
+}
+
+Result<Amender> Amender::open_draft(const Path& draft, const Path& shown) {
+  Amender amender(TRY(Database::create(draft, shown)));
+  TRY(amender.database_.script("PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF; BEGIN"));
+  return amender;
+}
+
+Result<void> Amender::set_name(ObjectId object, std::string_view name) {
+  return database_.run("UPDATE objects SET name = ? WHERE id = ?", {name, object});
+}
+
+Result<void> Amender::set_kind(EventId event, Kind kind) {
+  return database_.run("UPDATE event_rows SET kind = ? WHERE id = ?", {kind, event});
+}
+
+Result<void> Amender::rename(const std::function<std::string(std::string_view)>& name_for) {
+  for (const auto& [table, column] : {std::pair("strings", "text"), {"passes", "name"}, {"passes", "path"}}) {
+    const auto read = [](const Row& row) { return std::pair(row.integer(0), row.text(1)); };
+    const std::string update = std::format("UPDATE {} SET {} = ? WHERE id = ?", table, column);
+    for (const auto& [id, text] : TRY(database_.all(std::format("SELECT id, {} FROM {}", column, table), {}, read)))
+      TRY(database_.run(update, {name_for(text), id}));
+  }
+  return {};
+}
+
+Result<void> Amender::set_frames(std::span<const Frame> frames) {
+  TRY(database_.script("DELETE FROM frames"));
+  for (const Frame& frame : frames) TRY(add_frame(database_, frame));
+  return {};
 }
 
 Result<void> Amender::set_meta(std::string_view key, const Json& value) {

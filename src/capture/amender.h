@@ -11,8 +11,16 @@ class Amender {
   // `shown` is the copy's name for errors.
   static Result<Amender> copy(const Path& original, const Path& copy, const Path& shown);
 
+  // For a file that is itself not yet of use.
+  static Result<Amender> open_draft(const Path& draft, const Path& shown);
+
   Result<void> set_meta(std::string_view key, const Json& value);
   Result<void> set_payload(ObjectId object, ByteView payload);
+  Result<void> set_name(ObjectId object, std::string_view name);
+  Result<void> set_kind(EventId event, Kind kind);
+  // Changes the names and paths of events and passes.
+  Result<void> rename(const std::function<std::string(std::string_view)>& name_for);
+  Result<void> set_frames(std::span<const Frame> frames);
   [[nodiscard]] Result<ObjectId> unused_id() const;
   // It exists from before the capture.
   Result<void> add_object(ObjectId id, std::string_view type, std::string_view name, ByteView payload);

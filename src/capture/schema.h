@@ -45,6 +45,7 @@ CREATE TABLE state_marks (
   after INTEGER PRIMARY KEY, reason INTEGER NOT NULL, command_buffer INTEGER NOT NULL, setters BLOB NOT NULL);
 CREATE TABLE changes (object INTEGER, event INTEGER, data INTEGER, PRIMARY KEY (object, event, data)) WITHOUT ROWID;
 CREATE TABLE counter_rows (event INTEGER NOT NULL, name TEXT NOT NULL, value REAL NOT NULL, unit TEXT NOT NULL);
+CREATE TABLE blob_pieces (blob INTEGER, piece INTEGER, chunk INTEGER NOT NULL, PRIMARY KEY (blob, piece)) WITHOUT ROWID;
 )";
 
 }  // namespace gpuwhy::capture

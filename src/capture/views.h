@@ -27,8 +27,9 @@ inline constexpr auto views = std::to_array<View>({
     {"descriptions", "object, type, json", "SELECT id, type, gpuwhy_description(id) FROM main.objects"},
     {"links", "object, needs", "SELECT object, uses FROM main.object_links"},
     {"passes", "id, type, name, path, first_event, last_event, last_draw, draws, width, height, gpu_ms",
-     "SELECT id, type, name, path, first_event, last_event, last_draw, draws, width, height, gpuwhy_pass_ms(id) "
-     "FROM main.passes"},
+     "SELECT p.id, type, p.name, path, first_event, last_event, last_draw, draws, width, height, "
+     "coalesce(gpuwhy_pass_ms(p.id), c.value) FROM main.passes p LEFT JOIN main.counter_rows c ON c.event = "
+     "first_event AND c.name = 'gpu_ms'"},
     {"frames", "frame, first_event, last_event, draws, dispatches, image",
      "SELECT number, first_event, last_event, draws, dispatches, image FROM main.frames"},
     {"uses", "event, resource, via, how, access, certainty, set_number, binding", "SELECT * FROM gpuwhy_uses"},

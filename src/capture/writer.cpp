@@ -95,9 +95,13 @@ Result<void> Writer::add(int64_t set, std::optional<int64_t> pass, const Target&
 }
 
 Result<void> Writer::add(const Frame& frame) {
-  return database_.run("INSERT INTO frames VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)",
-                       {frame.id, frame.number, frame.first_event, frame.last_event, frame.draws, frame.dispatches,
-                        frame.image, frame.mip, frame.layer});
+  return add_frame(database_, frame);
+}
+
+Result<void> add_frame(Database& database, const Frame& frame) {
+  return database.run("INSERT INTO frames VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)",
+                      {frame.id, frame.number, frame.first_event, frame.last_event, frame.draws, frame.dispatches,
+                       frame.image, frame.mip, frame.layer});
 }
 
 Result<void> Writer::add(int64_t program, const Shader& shader) {
@@ -124,6 +128,14 @@ Result<void> Writer::add(const StateMark& mark) {
 Result<void> Writer::add_change(ObjectId object, std::optional<EventId> event) {
   if (event) return database_.run("INSERT OR IGNORE INTO changes VALUES (?, ?, 0)", {object, *event});
   return database_.run("INSERT OR IGNORE INTO changes SELECT ?, 0, max(id) FROM replay_data", {object});
+}
+
+Result<void> Writer::add_counter(EventId event, std::string_view name, double value, std::string_view unit) {
+  return database_.run("INSERT INTO counter_rows VALUES (?, ?, ?, ?)", {event, name, std::format("{}", value), unit});
+}
+
+Result<void> Writer::add_piece(int64_t blob, uint64_t piece, ByteView bytes) {
+  return database_.run("INSERT OR REPLACE INTO blob_pieces VALUES (?, ?, ?)", {blob, piece, TRY(add_chunk(bytes))});
 }
 
 }  // namespace gpuwhy::capture

@@ -33,6 +33,10 @@ class Writer {
   // With no event, it is the row of replay data that was added last.
   Result<void> add_change(ObjectId object, std::optional<EventId> event);
 
+  Result<void> add_counter(EventId event, std::string_view name, double value, std::string_view unit);
+  // See Blobs.
+  Result<void> add_piece(int64_t blob, uint64_t piece, ByteView bytes);
+
   Result<void> finish();
 
  private:
@@ -47,5 +51,7 @@ class Writer {
   int64_t chunks_ = 0;
   std::unordered_map<std::string, int64_t> strings_;
 };
+
+Result<void> add_frame(Database& database, const Frame& frame);
 
 }  // namespace gpuwhy::capture

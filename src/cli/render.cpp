@@ -12,16 +12,18 @@ Renderers export_renderers();
 Renderers history_renderers();
 Renderers judge_renderers();
 Renderers measure_renderers();
+Renderers page_renderers();
 Renderers profile_renderers();
 Renderers replay_renderers();
 Renderers shader_renderers();
 
 // NOLINTNEXTLINE(performance-unnecessary-value-param): renderers change it
 void render(std::string_view verb, Json answer, Text& out) {
-  if (answer.contains("imported_from") && verb != "crash") return export_renderers().at(verb)(answer, out);
+  if (answer.contains("imported_from") && verb != "crash" && answer.value("api", Json()) != "WebGPU")
+    return export_renderers().at(verb)(answer, out);
   for (const auto group :
        {analysis_renderers, capture_renderers, crash_renderers, debug_renderers, explain_renderers, history_renderers,
-        judge_renderers, measure_renderers, profile_renderers, replay_renderers, shader_renderers}) {
+        judge_renderers, measure_renderers, page_renderers, profile_renderers, replay_renderers, shader_renderers}) {
     if (const Renderers renderers = group(); renderers.contains(verb)) return renderers.at(verb)(answer, out);
   }
   out.outline(answer);

@@ -180,8 +180,8 @@ void state(Json& answer, Text& out) {
     const auto is_own = [&](const Json& binding) { return binding["set"] == set["set"]; };
     if (std::ranges::none_of(answer["descriptors"], is_own)) continue;
     const std::string source = set["pushed"] == true ? "pushed" : plain(set["object"]) + ", bound";
-    heading(set["status"] == "bound" ? std::format("Set {}: {} by {}", plain(set["set"]), source, plain(set["event"]))
-                                     : std::format("Set {}: {}", plain(set["set"]), plain(set["status"])),
+    heading(std::format("{} {}: {}", answer["api"] == "WebGPU" ? "Group" : "Set", plain(set["set"]),
+                        set["status"] == "bound" ? source + " by " + plain(set["event"]) : plain(set["status"])),
             out);
     for (Json& binding : answer["descriptors"] | std::views::filter(is_own)) descriptor(binding, out);
   }

@@ -5,6 +5,8 @@
 
 #include "base/text.h"
 #include "cli/render.h"
+#include "cli/render_pages.h"
+#include "cli/times.h"
 
 namespace gpuwhy::cli {
 namespace {
@@ -47,7 +49,8 @@ void info(Json& summary, Text& out) {
   Json& memory = summary["memory"];
   add("file", std::format("{} ({}, format {})", plain(summary["file"]), size_in(summary["bytes"]),
                           plain(summary["format_version"])));
-  add("command", joined(summary["command"] | std::views::transform(plain), " "));
+  if (!summary["command"].empty()) add("command", joined(summary["command"] | std::views::transform(plain), " "));
+  if (summary.contains("imported_from")) add("made by", plain(summary["imported_from"]));
   add("program", std::format("{} ({})", plain(summary["program"]), plain(summary["api"])));
   add("device", std::format("{}, {}", plain(summary["device"]["name"]), plain(summary["device"]["driver"])));
   add("captured", span_in(summary));
@@ -57,7 +60,10 @@ void info(Json& summary, Text& out) {
                             size_in(memory["buffer_bytes"]), size_in(memory["image_bytes"])));
   if (summary["device_addresses"] == true)
     add("tied to", "a device like this one, as its shaders use device addresses");
+  if (summary["api"] == "WebGPU" && summary["validation_messages"] != 0)
+    add("errors", plain(summary["validation_messages"]) + " since the page began; `gpuwhy validate` lists them");
   for (const Json& lack : summary["lacks"]) add("lacks", plain(lack));
+  for (const Json& note : summary["notes"]) add("note", plain(note));
   for (Json& one : summary["replaced"]) {
     add("replaced",
         std::format("the {} shader of {}, by {}", plain(one["stage"]), plain(one["objects"]), plain(one["source"])));
@@ -70,6 +76,7 @@ void info(Json& summary, Text& out) {
   }
   if (!names.empty()) add(key, names);
   out.table({}, rows);
+  show_frame_stats(summary["frame_stats"], out);
 }
 
 Style style_of(const Json& kind) {
@@ -83,7 +90,10 @@ void events(Json& answer, Text& out) {
     return out.line(std::format("Wrote {} to {}", counted(answer["rows"], "event"), plain(answer["file"])));
   Json& list = answer["events"];
   // A filtered list lacks the markers that would say where its events are, so it shows their paths.
-  const auto follows = [](const Json& one, const Json& next) { return next["id"].get<int64_t>() - 1 == one["id"]; };
+  const auto follows = [](const Json& one, const Json& next) {
+    // The commands of a WebGPU bundle are numbered apart.
+    return next["id"].get<int64_t>() - 1 == one["id"] || one["name"] == "executeBundles" || next["id"] < one["id"];
+  };
   const bool tree = std::ranges::adjacent_find(list, std::not_fn(follows)) == list.end() && list.size() > 1;
   std::vector<Row> rows;
   for (Json& event : list) {
@@ -104,7 +114,7 @@ std::string short_format(const Json& format) {
 std::string targets_in(Json& targets) {
   std::vector<std::string> names;
   for (Json& target : targets) {
-    std::string name = target["name"] != "" ? plain(target["name"]) : "image " + plain(target["id"]);
+    std::string name = target["name"] != "" ? plain(target["name"]) : plain(target["type"]) + " " + plain(target["id"]);
     if (target["mip"] != 0) name += " mip " + plain(target["mip"]);
     if (target["layer"] != 0) name += " layer " + plain(target["layer"]);
     names.push_back(target["slot"] == "color" ? name : std::format("{} ({})", name, plain(target["slot"])));
@@ -145,15 +155,24 @@ void passes(Json& answer, Text& out) {
                     pass["type"] == "render" ? plain(pass["width"]) + "x" + plain(pass["height"]) : plain(pass["type"]),
                     targets_in(pass["targets"])});
   }
-  out.table({"event", "pass", "draws", "last", "size", "targets"}, rows);
+  Row header{"event", "pass", "draws", "last", "size", "targets"};
+  if (std::ranges::any_of(answer["passes"], [](Json& pass) { return pass["gpu_ms"].is_number(); })) {
+    header.insert(header.begin() + 2, "ms");
+    for (size_t index = 0; index < rows.size(); ++index)
+      rows[index].emplace(rows[index].begin() + 2, ms_in(answer["passes"][index]["gpu_ms"]));
+  }
+  out.table(header, rows);
+  for (const Json& note : answer["notes"]) out.line("Note: " + plain(note), Style::bad);
   out.note_rest(rows.size(), answer["total"]);
 }
 
 std::string facts_of(Json& object) {
   Json& facts = object["properties"];
   if (facts.contains("size")) return size_in(facts["size"]);
-  if (facts.contains("image"))
-    return std::format("of image {}, {}", plain(facts["image"]), short_format(facts["format"]));
+  for (const char* owner : {"image", "texture"}) {
+    if (facts.contains(owner))
+      return std::format("of {} {}, {}", owner, plain(facts[owner]), short_format(facts["format"]));
+  }
   if (!facts.contains("width")) return facts.empty() ? "" : plain(facts);
   std::string text = std::format("{}x{}", plain(facts["width"]), plain(facts["height"]));
   if (facts["depth"] > 1) text += "x" + plain(facts["depth"]);
@@ -176,9 +195,10 @@ void frames(Json& answer, Text& out) {
   std::vector<Row> rows;
   for (Json& frame : answer["frames"]) {
     Json& image = frame["image"];
-    rows.push_back({plain(frame["frame"]), plain(frame["first_event"]) + " to " + plain(frame["last_event"]),
-                    plain(frame["draws"]), plain(frame["dispatches"]),
-                    image.is_null() ? "-" : std::format("image {}: {}", plain(image["id"]), facts_of(image))});
+    rows.push_back(
+        {plain(frame["frame"]), plain(frame["first_event"]) + " to " + plain(frame["last_event"]),
+         plain(frame["draws"]), plain(frame["dispatches"]),
+         image.is_null() ? "-" : std::format("{} {}: {}", plain(image["type"]), plain(image["id"]), facts_of(image))});
   }
   out.table({"frame", "events", "draws", "dispatches", "final image"}, rows);
   out.note_rest(rows.size(), answer["total"]);
@@ -211,6 +231,9 @@ void shader(Json& answer, Text& out) {
     out.line(
         std::format("// {} shader `{}` in {}", plain(one["stage"]), plain(one["entry_point"]), plain(one["object"])),
         Style::accent);
+    // The entry points of a WGSL module share its text.
+    if (one["language"] == "WGSL" && &one != &answer["shaders"].back() && (&one)[1]["object"] == one["object"])
+      continue;
     for (Json& source : one["sources"]) {
       out.line("// " + plain(source["name"]), Style::accent);
       listing(source["text"]);
@@ -259,9 +282,11 @@ void doctor(Json& answer, Text& out) {
 }  // namespace
 
 Renderers capture_renderers() {
-  return {{"capture", captured}, {"trigger", captured}, {"info", info},     {"events", events},
-          {"event", event},      {"passes", passes},    {"frames", frames}, {"objects", objects},
-          {"object", object},    {"shader", shader},    {"doctor", doctor}};
+  return {{"capture", captured},     {"trigger", captured}, {"capture-frames", captured},
+          {"page-objects", objects}, {"info", info},        {"events", events},
+          {"event", event},          {"passes", passes},    {"frames", frames},
+          {"objects", objects},      {"object", object},    {"shader", shader},
+          {"doctor", doctor}};
 }
 
 }  // namespace gpuwhy::cli

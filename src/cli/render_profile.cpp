@@ -4,6 +4,7 @@
 
 #include "base/text.h"
 #include "cli/render.h"
+#include "cli/render_pages.h"
 #include "cli/times.h"
 
 namespace gpuwhy::cli {
@@ -105,7 +106,8 @@ void lists(Json& answer, Text& out) {
   if (Json& passes = answer["passes"]; !passes.empty()) {
     heading("Passes", passes.size(), answer["totals"]["passes"], out);
     timed_table(passes,
-                {column_of("event", "first_event"),
+                {{"likely", [](Json& pass) { return pass["likely_ms"].is_null() ? "" : ms_in(pass["likely_ms"]); }},
+                 column_of("event", "first_event"),
                  {"draws", [](Json& pass) { return pass["draws"] == 0 ? "" : plain(pass["draws"]); }},
                  column_of("last Global ID", "last_draw_global_id"),
                  {"pass", [](Json& pass) { return Text::Cell(pass_name(pass), Style::accent); }}},
@@ -124,6 +126,7 @@ void lists(Json& answer, Text& out) {
 
 void profile(Json& answer, Text& out) {
   summary(answer, out);
+  show_frame_stats(answer["frame_stats"], out);
   if (answer.contains("tree")) {
     tree(answer["tree"], out);
   } else {

@@ -5,11 +5,10 @@
 
 #include "base/text.h"
 #include "cli/render.h"
+#include "cli/render_pages.h"
 
 namespace gpuwhy::cli {
 namespace {
-
-constexpr size_t values_per_row = 8;
 
 void replay(Json& answer, Text& out) {
   out.line(std::format("Replayed {}{} on {}", counted(answer["events"], "event"),
@@ -19,7 +18,7 @@ void replay(Json& answer, Text& out) {
     for (Json& one : answer["mismatches"]) {
       rows.push_back({plain(one["resource"]),
                       plain(one["frame"]),
-                      one["unit"] == "pixels" ? "pixels" : "4 KiB blocks",
+                      one["unit"] == "blocks" ? "4 KiB blocks" : plain(one["unit"]),
                       {plain(one["different"]), one["different"] == 0 ? Style::none : Style::bad},
                       plain(one["unstable"]),
                       plain(one["undefined"]),
@@ -31,6 +30,11 @@ void replay(Json& answer, Text& out) {
                     counted(answer["pixels"], "pixel"));
     if (answer["verified"] != true) {
       out.line("Not verified: the replay differs from what the program produced (" + compared + ")", Style::bad);
+    } else if (Json& tolerance = answer["tolerance"]; !tolerance.is_null()) {
+      out.line(
+          std::format("Verified: {}; at most {}% of each picture differs from the browser's by more than {:.0f}/255",
+                      compared, plain(tolerance["percent"]), 255 * tolerance["channel"].get<double>()),
+          Style::good);
     } else {
       out.line(std::format("Verified: {}; {}", compared,
                            rows.empty() ? "all are identical" : "only undefined or unstable contents differ"),
@@ -56,7 +60,8 @@ void describe_reading(Json& answer, Text& out) {
   }
   if (!answer["sample"].is_null())
     text += answer["sample"] == "mean" ? ", the mean of its samples" : ", sample " + plain(answer["sample"]);
-  text += ", after event " + plain(answer["event"]);
+  if (answer.contains("event")) text += ", after event " + plain(answer["event"]);
+  if (answer.contains("stored")) text += ", as the browser had it";
   out.line(answer.value("path", "").empty() ? text : std::format("{} in {}", text, plain(answer["path"])),
            Style::faint);
   if (answer["undefined"] == true) {
@@ -94,8 +99,8 @@ void pixel(Json& answer, Text& out) {
   describe_reading(answer, out);
 }
 
-void block(Json& one, Text& out) {
-  out.line(std::format("{}, the {} at set {}, binding {}: {} bytes from {}", plain(one["name"]), plain(one["kind"]),
+void block(Json& one, std::string_view set, Text& out) {
+  out.line(std::format("{}, the {} at {} {}, binding {}: {} bytes from {}", plain(one["name"]), plain(one["kind"]), set,
                        plain(one["set"]), plain(one["binding"]), plain(one["size"]), plain(one["offset"])),
            Style::strong);
   Json elements = Json::array();
@@ -128,25 +133,24 @@ void block(Json& one, Text& out) {
 }
 
 void buffer(Json& answer, Text& out) {
+  for (const Json& lack : answer["missing"]) out.line("Missing " + plain(lack), Style::bad);
   if (answer.contains("blocks") && !answer["blocks"].empty()) {
     out.line(std::format("{} after event {}, as the shaders of event {} declare it; --as gives plain numbers",
                          plain(answer["resource"]), plain(answer["event"]), plain(answer["typed_by"]["event"])),
              Style::faint);
-    for (Json& one : answer["blocks"]) block(one, out);
+    for (Json& one : answer["blocks"]) block(one, answer["api"] == "WebGPU" ? "group" : "set", out);
     return;
   }
   out.line(
       std::format("{} as {}, after event {}", plain(answer["resource"]), plain(answer["as"]), plain(answer["event"])),
       Style::faint);
-  std::vector<Text::Row> rows;
-  for (size_t index = 0; const Json& value : answer["values"]) {
-    if (index % values_per_row == 0)
-      rows.push_back({{std::format("[{}]", answer["offset"].get<size_t>() + index), Style::faint}});
-    rows.back().emplace_back(plain(value));
-    ++index;
-  }
-  out.table({}, rows);
+  show_numbers(answer["values"], answer["offset"].get<size_t>(), out);
   out.note_rest(answer["values"].size(), answer["total"]);
+}
+
+void live_texture(Json& answer, Text& out) {
+  if (answer.contains("value")) out.line(plain(answer["value"]), Style::strong);
+  image(answer, out);
 }
 
 void closed(Json& answer, Text& out) {
@@ -157,7 +161,8 @@ void closed(Json& answer, Text& out) {
 }  // namespace
 
 Renderers replay_renderers() {
-  return {{"replay", replay}, {"image", image}, {"pixel", pixel}, {"buffer", buffer}, {"close", closed}};
+  return {{"replay", replay}, {"image", image},  {"pixel", pixel},
+          {"buffer", buffer}, {"close", closed}, {"read-texture", live_texture}};
 }
 
 }  // namespace gpuwhy::cli

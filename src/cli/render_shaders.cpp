@@ -28,7 +28,7 @@ void vertices(Json& answer, Text& out) {
     if (answer["draws"] != 1) text += std::format(", draw {} of {}", plain(answer["draw"]), plain(answer["draws"]));
     out.line(text, Style::faint);
   }
-  Text::Row header{"vertex", "index", "gl_VertexIndex"};
+  Text::Row header{"vertex", "index", answer["api"] == "WebGPU" ? "vertex_index" : "gl_VertexIndex"};
   std::vector<Text::Row> rows;
   for (Json& one : answer["attributes"]) {
     header.emplace_back(plain(one["name"]));
@@ -49,6 +49,7 @@ void vertices(Json& answer, Text& out) {
   out.table(header, rows);
   out.note_rest(rows.size(), answer["total"]);
   problems(answer["problems"], out);
+  for (const Json& lack : answer["missing"]) out.line("Missing " + plain(lack), Style::bad);
 }
 
 void replace(Json& answer, Text& out) {
@@ -125,6 +126,8 @@ void validation(Json& answer, Text& out) {
   for (Json& one : answer["findings"]) {
     std::vector<std::string>& of_rule = events[plain(one["rule"])];
     of_rule.push_back(plain(one["event"]));
+    // A browser's errors name no rule.
+    if (answer["api"] == "WebGPU") of_rule.clear();
     if (of_rule.size() > most_in_full) continue;
     finding(one, out);
     out.line();

@@ -13,5 +13,6 @@ gpuwhy_library(import
   USES gpuwhy_capture gpuwhy_journal gpuwhy_state
   TESTS journal_fuzz.cpp journal_import_test.cpp)
 
+add_subdirectory(webgpu)
 add_subdirectory(exports)
 gpuwhy_alone(event_tree.cpp)

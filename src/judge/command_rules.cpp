@@ -333,7 +333,7 @@ Result<void> judge_messages(Survey& survey, Findings& findings) {
 
 Result<void> judge_creations(Survey& survey, Findings& findings) {
   std::vector<capture::Object> made;
-  for (const char* type : {"pipeline", "shader_module", "shader"}) {
+  for (const char* type : {"pipeline", "render_pipeline", "compute_pipeline", "shader_module", "shader"}) {
     for (capture::Object& object : TRY(survey.capture.objects(type, std::nullopt, {})).items) {
       // What a program makes before it first draws is not made in a frame.
       const bool at_start =
@@ -342,7 +342,8 @@ Result<void> judge_creations(Survey& survey, Findings& findings) {
     }
   }
   if (made.empty()) return {};
-  const auto pipelines = std::ranges::count(made, "pipeline", &capture::Object::type);
+  const auto pipelines =
+      std::ranges::count_if(made, [](const capture::Object& one) { return one.type.ends_with("pipeline"); });
   std::vector<std::string> parts;
   for (const auto& [count, noun] :
        {std::pair(pipelines, "pipeline"), std::pair(std::ssize(made) - pipelines, "shader")}) {

@@ -65,6 +65,7 @@ Result<Findings> lint(Survey& survey, const RuleSet& rules) {
 
   for (Finding& one : findings) {
     std::erase(one.objects, ObjectId::none);
+    if (survey.is_webgpu) use_webgpu_terms(one);
     if (one.events.empty()) continue;
     const bool is_the_work = one.work != none && survey.works[one.work].first == one.events[0];
     one.path = is_the_work ? survey.works[one.work].path : TRY(survey.capture.event(one.events[0])).path;

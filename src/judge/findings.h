@@ -68,6 +68,8 @@ void judge_shaders(Survey& survey, Findings& findings);
 Result<void> judge_messages(Survey& survey, Findings& findings);
 Result<void> judge_creations(Survey& survey, Findings& findings);
 
+void use_webgpu_terms(Finding& finding);
+
 // Such as "1.5 MiB".
 std::string size_text(uint64_t bytes);
 

@@ -194,7 +194,7 @@ std::string Survey::name_of(ObjectId id) {
   if (image != nullptr && image->swapchain != ObjectId::none) return entry->second = "the swapchain";
   std::string type = object["type"].get<std::string>();
   std::ranges::replace(type, '_', ' ');
-  return entry->second = std::format("{} {}", type, std::to_underlying(id));
+  return entry->second = std::format("{} {}", type, std::to_underlying(analysis::stored_id(id)));
 }
 
 std::string Survey::name_of(const Write& write) {
@@ -249,12 +249,15 @@ Result<void> find_needs(Survey& survey) {
 }
 
 Result<void> name_works(Survey& survey) {
-  const std::vector<capture::Pass> passes = TRY(survey.capture.passes({})).items;
+  std::vector<capture::Pass> passes = TRY(survey.capture.passes({})).items;
+  std::ranges::stable_sort(passes, {}, &capture::Pass::first_event);
   std::vector<std::string> markers(survey.works.size());
   std::map<std::pair<size_t, std::string_view>, int64_t> sharing;  // by frame and path
   auto pass = passes.begin();
   for (Index index = 0; index < survey.works.size(); ++index) {
     Work& work = survey.works[index];
+    // WebGPU's ids follow the page's calls, and not the work.
+    if (survey.is_webgpu) pass = std::ranges::lower_bound(passes, work.first, {}, &capture::Pass::first_event);
     while (pass != passes.end() && pass->last_event < work.first) ++pass;
     const bool listed = pass != passes.end() && pass->first_event <= work.first &&
                         (work.type == Work::Type::render || work.type == Work::Type::compute);

@@ -5,6 +5,7 @@
 
 #include "base/text.h"
 #include "image/format.h"
+#include "webgpu/formats.h"
 
 namespace gpuwhy::judge {
 namespace {
@@ -45,6 +46,10 @@ Json json_of(Survey& survey, const Resource& resource) {
   }
   const VkImageCreateInfo& info = resource.image->info;
   json["format"] = image::format_name(info.format);
+  if (survey.is_webgpu) {
+    const auto known = std::ranges::find(webgpu::texture_formats(), info.format, &webgpu::TextureFormat::vulkan);
+    if (known != webgpu::texture_formats().end()) json["format"] = known->name;
+  }
   json["width"] = info.extent.width;
   json["height"] = info.extent.height;
   json["samples"] = static_cast<int>(info.samples);
@@ -154,7 +159,7 @@ Json graph_json(Survey& survey, capture::Page page) {
       if (!listed.emplace(read.resource, from, read.how).second) continue;
       named.insert(read.resource);
       Json& one = reads.emplace_back();
-      one["resource"] = survey.id_of(read.resource);
+      one["resource"] = analysis::stored_id(survey.id_of(read.resource));
       one["name"] =
           read.write != none ? survey.name_of(flow.writes[read.write]) : survey.name_of(survey.id_of(read.resource));
       one["how"] = read.how == How::load && work.targets.empty() ? "partly_overwritten" : analysis::name_of(read.how);
@@ -172,7 +177,7 @@ Json graph_json(Survey& survey, capture::Page page) {
       if (is_incidental(survey, write)) continue;
       named.insert(write.resource);
       Json& one = writes.emplace_back();
-      one["resource"] = survey.id_of(write.resource);
+      one["resource"] = analysis::stored_id(survey.id_of(write.resource));
       one["name"] = survey.name_of(write);
       one["how"] = analysis::name_of(write.how);
       if (const vulkan::Image* image = flow.resources[write.resource].image) one["mip"] = mip_of(*image, write.first);

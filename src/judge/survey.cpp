@@ -4,6 +4,7 @@
 #include "analysis/settings.h"
 #include "judge/watchers.h"
 #include "vulkan/state/labels.h"
+#include "webgpu/forms.h"
 
 namespace gpuwhy::judge {
 namespace {
@@ -482,7 +483,8 @@ class Surveyor {
 
 Result<std::unique_ptr<Survey>> take_survey(const capture::Capture& capture) {
   const Json summary = TRY(capture.meta("summary"));
-  if (!summary.is_object() || !summary.value("api", "").starts_with("Vulkan")) {
+  const std::string api = summary.is_object() ? summary.value("api", "") : "";
+  if (!api.starts_with("Vulkan") && api != webgpu::api_name) {
     return fail("{} does not say what its commands read and write; make a capture with `gpuwhy capture`",
                 capture.path().string());
   }
@@ -490,7 +492,8 @@ Result<std::unique_ptr<Survey>> take_survey(const capture::Capture& capture) {
   survey->frames = TRY(capture.frames()).items;
   survey->begins_with_the_program =
       summary.value("first_frame", Json()) == 0 || summary.value("first_submit", Json()) == 0;
-  TRY(Surveyor(*survey, TRY(analysis::Resources::load(capture))).run());
+  survey->is_webgpu = api == webgpu::api_name;
+  TRY(survey->is_webgpu ? survey_webgpu(*survey) : Surveyor(*survey, TRY(analysis::Resources::load(capture))).run());
   TRY(find_needs(*survey));
   TRY(name_works(*survey));
   TRY(Result<void>(survey->catalog.objects.check()));

@@ -136,6 +136,7 @@ struct Survey {
   const capture::Capture& capture;
   analysis::Catalog catalog;
   std::vector<capture::Frame> frames;
+  bool is_webgpu = false;
   bool begins_with_the_program = false;
   std::optional<EventId> last_host_barrier;
   std::unordered_set<ObjectId> host_written;
@@ -157,6 +158,8 @@ struct Survey {
 // Reads every event once, with no device.
 Result<std::unique_ptr<Survey>> take_survey(const capture::Capture& capture);
 
+// Its first step, for a WebGPU capture.
+Result<void> survey_webgpu(Survey& survey);
 // Its two last steps. Each write and each piece of work gets its `need`, and each piece of work its name and path.
 Result<void> find_needs(Survey& survey);
 Result<void> name_works(Survey& survey);

@@ -150,25 +150,23 @@ Target* PassWatcher::target(uint32_t attachment, VkImageAspectFlags aspects) {
   return found != pass().targets.end() ? &*found : nullptr;
 }
 
-void PassWatcher::test_depth(Call call, const Program& program, Target& depth, EventId event) {
-  const std::string_view compare = text_of(state_.setting(program, places().depth_compare));
-  const bool writes = is_on(state_.setting(program, places().depth_write));
+void PassWatcher::test_depth(const DepthTest& test, Target& depth) {
+  const auto [call, event, pipeline, compare, writes, blends] = test;
   const bool less = compare.contains("LESS");
   const bool ordered = less || compare.contains("GREATER");
   if (!compare.empty() && !compare.ends_with("ALWAYS") && !compare.ends_with("NEVER")) note_use_of_old(depth, event);
   if (ordered && depth.uniform_depth == (less ? 0.0F : 1.0F)) {
     const bool strict = !compare.ends_with("EQUAL");
-    lapses_.add(strict ? Kind::depth_never_passes : Kind::depth_barely_passes, call, event, program.pipeline,
+    lapses_.add(strict ? Kind::depth_never_passes : Kind::depth_barely_passes, call, event, pipeline,
                 less ? VK_COMPARE_OP_LESS : VK_COMPARE_OP_GREATER);
   } else if (writes) {
     if (ordered && nearer_is_less_.value_or(less) != less)
-      lapses_.add(Kind::depth_both_ways, call, event, program.pipeline,
-                  less ? VK_COMPARE_OP_LESS : VK_COMPARE_OP_GREATER);
+      lapses_.add(Kind::depth_both_ways, call, event, pipeline, less ? VK_COMPARE_OP_LESS : VK_COMPARE_OP_GREATER);
     if (ordered && !nearer_is_less_) nearer_is_less_ = less;
     depth.uniform_depth.reset();
   }
   depth.consumed = true;
-  depth.tested |= ordered && !blends_;
+  depth.tested |= ordered && !blends;
   depth.drawn |= writes;
 }
 
@@ -198,7 +196,9 @@ void PassWatcher::draw(CallRef command, const Program& program, EventId event) {
   Target* depth = target(subpass.depth, depth_aspect);
   if (depth != nullptr && on(at.depth_bounds)) depth->consumed = true;
   if (depth != nullptr && on(at.depth_test)) {
-    test_depth(call, program, *depth, event);
+    test_depth({call, event, program.pipeline, text_of(state_.setting(program, at.depth_compare)), on(at.depth_write),
+                blends_},
+               *depth);
   } else if (depth != nullptr && on(at.depth_write)) {
     lapses_.add(Kind::depth_write_without_test, call, event, program.pipeline);
   } else if (on(at.depth_test) && on(at.depth_write) &&

@@ -31,6 +31,15 @@ class PassWatcher {
   void begin(vulkan::CallRef call);
   // For a draw whose program or settings are new.
   void draw(vulkan::CallRef command, const analysis::Program& program, EventId event);
+  struct DepthTest {
+    vulkan::Call call;
+    EventId event;
+    ObjectId pipeline;
+    std::string_view compare;  // in capitals
+    bool writes;
+    bool blends;
+  };
+  void test_depth(const DepthTest& test, Target& depth);
   // Of the last such draw.
   [[nodiscard]] bool blends() const { return blends_; }
   void clear(const vulkan::args::vkCmdClearAttachments& clear, EventId event);
@@ -44,7 +53,7 @@ class PassWatcher {
  private:
   Work& pass() { return survey_.works.back(); }
   Target* target(uint32_t attachment, VkImageAspectFlags aspects);
-  void test_depth(vulkan::Call call, const analysis::Program& program, Target& depth, EventId event);
+
   void load(Target& target);
   void store(Target& target);
 

@@ -63,7 +63,8 @@ Result<Command> prepare(const CaptureRequest& request, const Installation& insta
   return Command{.arguments = request.command,
                  .environment = std::move(environment),
                  .cwd = request.cwd,
-                 .stdout_to_stderr = request.stdout_to_stderr};
+                 .stdout_to_stderr = request.stdout_to_stderr,
+                 .log = request.log};
 }
 
 bool is_decided(const Control& control) {

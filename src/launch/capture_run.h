@@ -24,6 +24,7 @@ struct CaptureRequest {
   bool validate = false;
   bool keep_running = false;      // once the layer has finished or given up; a timeout or Ctrl-C still ends it
   bool stdout_to_stderr = false;  // keeps the program's output out of our JSON
+  std::optional<Path> log;        // takes all of its output
   std::optional<double> timeout_seconds;
   Path folder;  // exists, is empty and is absolute
 

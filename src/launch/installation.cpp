@@ -23,6 +23,10 @@ Path Installation::in_app_library() const {
   return prefix / "lib/gpuwhy/in-app/librenderdoc.so";
 }
 
+Path Installation::webgpu_player() const {
+  return prefix / "lib/gpuwhy/gpuwhy-webgpu-player";
+}
+
 Path Installation::data_folder() const {
   return prefix / "share/gpuwhy";
 }

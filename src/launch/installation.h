@@ -17,6 +17,8 @@ struct Installation {
   [[nodiscard]] Path layer_manifest() const;
   // The library through which a program asks for captures.
   [[nodiscard]] Path in_app_library() const;
+  // The program that turns a WebGPU capture into Vulkan calls.
+  [[nodiscard]] Path webgpu_player() const;
   // What XDG_DATA_DIRS must hold for the loader to find the layer's manifest.
   [[nodiscard]] Path data_folder() const;
 

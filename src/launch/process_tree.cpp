@@ -24,6 +24,7 @@ namespace {
 
 using namespace std::chrono_literals;
 
+constexpr int first_free_descriptor = 5;
 constexpr auto grace = 1s;
 // A process stuck in a driver may outlast even SIGKILL.
 constexpr auto patience = 10s;
@@ -111,7 +112,12 @@ Report become_program(const Command& command) {
     std::error_code ignored;
     ::setenv("PWD", std::filesystem::current_path(ignored).c_str(), 1);
   }
-  if (command.stdout_to_stderr) ::dup2(STDERR_FILENO, STDOUT_FILENO);
+  if (command.log) ::dup2(::open(command.log->c_str(), O_WRONLY | O_CREAT | O_CLOEXEC, 0600), STDERR_FILENO);
+  if (command.stdout_to_stderr || command.log) ::dup2(STDERR_FILENO, STDOUT_FILENO);
+  if (command.channel) {
+    const int spare = ::fcntl(*command.channel, F_DUPFD_CLOEXEC, first_free_descriptor);
+    for (const int number : {3, 4}) ::dup2(spare, number);
+  }
   std::vector<char*> arguments;
   arguments.reserve(command.arguments.size() + 1);
   for (const std::string& argument : command.arguments) arguments.push_back(const_cast<char*>(argument.c_str()));
@@ -131,7 +137,9 @@ Report start_program(const Command& command) {
   const pid_t program = ::fork();
   if (program < 0) return {Report::Kind::cannot_fork, errno};
   if (program == 0) {
-    send_report(failure[1], become_program(command));
+    // Out of the way of the program's own descriptors.
+    const int report = ::fcntl(failure[1], F_DUPFD_CLOEXEC, first_free_descriptor);
+    send_report(report, become_program(command));
     ::_exit(127);
   }
   ::close(failure[1]);

@@ -15,6 +15,8 @@ struct Command {
   Environment environment;
   std::optional<Path> cwd;
   bool stdout_to_stderr = false;
+  std::optional<Path> log;     // takes both of its streams
+  std::optional<int> channel;  // a descriptor that it gets as both 3 and 4
 };
 
 // Nothing if there is no such process, and 0 if it has no parent.

@@ -5,20 +5,10 @@
 #include <algorithm>
 #include <array>
 
+#include "base/base64.h"
+
 namespace gpuwhy::mcp {
 namespace {
-
-std::string base64(ByteView bytes) {
-  constexpr std::string_view digits = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
-  std::string text;
-  for (size_t at = 0; at < bytes.size(); at += 3) {
-    const size_t count = std::min<size_t>(3, bytes.size() - at);
-    uint32_t group = 0;
-    for (size_t byte = 0; byte < count; ++byte) group |= uint32_t{bytes[at + byte]} << (16 - 8 * byte);
-    for (size_t digit = 0; digit < 4; ++digit) text += digit <= count ? digits[group >> (18 - 6 * digit) & 63] : '=';
-  }
-  return text;
-}
 
 Bytes shrunk(const png_image& from, ByteView pixels, const SentPicture& to) {
   const size_t channels = PNG_IMAGE_PIXEL_CHANNELS(from.format);
@@ -55,7 +45,7 @@ Result<SentPicture> picture_to_send(const Path& path) {
   sent.scale = divide_up(std::max(image.width, image.height), longest_picture_side);
   if (sent.scale == 1 && png.size() <= most_picture_bytes) {
     png_image_free(&image);
-    sent.base64 = base64(png);
+    sent.base64 = to_base64(png);
     return sent;
   }
 
@@ -71,7 +61,7 @@ Result<SentPicture> picture_to_send(const Path& path) {
     if (png_image_write_to_memory(&smaller, png.data(), &size, 0, shrunk(image, pixels, sent).data(), 0, nullptr) == 0)
       return failure(smaller);
     if (size > most_picture_bytes) continue;
-    sent.base64 = base64(ByteView(png).first(size));
+    sent.base64 = to_base64(ByteView(png).first(size));
     return sent;
   }
 }

@@ -16,16 +16,6 @@ constexpr int64_t default_limit = 50;
 // More would not fit in an answer, even of numbers.
 constexpr int64_t largest_limit = most_answer_bytes / 2;
 
-// Where WebGPU Inspector's server has a tool for the same job, ours has its name and its parameters' names.
-Tool tool_for(const Operation& operation) {
-  if (operation.name == "info") return {"get_capture_summary", &operation};
-  if (operation.name == "events") return {"get_commands", &operation, {{"name", "method"}, {"pass", "passLabel"}}};
-  if (operation.name == "object") return {"get_object", &operation, {{"id", "objectId"}}};
-  if (operation.name == "shader") return {"get_shader", &operation, {{"id", "objectId"}}};
-  if (operation.name == "state") return {"get_draw_state", &operation, {{"event", "commandIndex"}}};
-  return {.name = operation.name, .operation = &operation, .loads = operation.name == "capture"};
-}
-
 const ops::Params& cut_params() {
   static const ops::Params params{{"part", Type::text, "POINTER", "only this part of the answer, from its `cut`"},
                                   {"part_offset", Type::integer, "N", "where in that part to start"}};
@@ -89,6 +79,7 @@ Json input_schema(const Tool& tool) {
       schema["required"].push_back(name);
     }
   }
+  add_other_spellings(tool, schema);
   return schema;
 }
 
@@ -129,22 +120,15 @@ Result<std::optional<int64_t>> limit_page(const Operation& operation, Json& argu
 
 }  // namespace
 
-const std::vector<Tool>& tools() {
-  static const std::vector<Tool> all = [] {
-    std::vector<Tool> made{{"load_capture_file", ops::find_operation("info"), {{"file", "path"}}, true},
-                           {"list_captures"}};
-    std::ranges::transform(ops::table(), std::back_inserter(made), tool_for);
-    return made;
-  }();
-  return all;
-}
-
 Json definition_of(const Tool& tool) {
   const Operation* operation = tool.operation;
   std::string description = "List the loaded captures. Returns `captures[]` with `captureId`, `path`, `current`.";
   if (tool.name == "load_capture_file") {
     description =
         "Load a capture, so that later calls that name none mean this one. Returns its `captureId` and summary.";
+  } else if (tool.is_second_name) {
+    description = std::format("{}. This is WebGPU Inspector's name for the tool `{}`, and returns the same.",
+                              operation->summary, operation->name);
   } else if (operation != nullptr) {
     description = std::format("{}.{}{} Returns {}.", operation->summary, operation->details.empty() ? "" : " ",
                               operation->details, operation->returns);
@@ -203,6 +187,7 @@ Result<ToolAnswer> call_tool(const Tool& tool, Json arguments, const Path& scrat
     into[new_name] = std::move(value);
   };
   for (const auto& [ours, theirs] : tool.renames) move_member(theirs, arguments, ours);
+  take_other_spellings(tool, arguments);
   Json cut_arguments = Json::object();
   if (has_parts(tool)) {
     for (const Param& param : cut_params()) move_member(param.name, cut_arguments, param.name);

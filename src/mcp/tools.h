@@ -16,9 +16,13 @@ struct Tool {
   const ops::Operation* operation = nullptr;  // null for list_captures
   std::vector<Rename> renames;
   bool loads = false;  // on success, the answer's `file` becomes the current capture
+  bool is_second_name = false;
 };
 
 const std::vector<Tool>& tools();
+// Those of WebGPU Inspector's parameters that are more than another name for one of ours.
+void take_other_spellings(const Tool& tool, Json& arguments);
+void add_other_spellings(const Tool& tool, Json& schema);
 // As tools/list gives it.
 Json definition_of(const Tool& tool);
 

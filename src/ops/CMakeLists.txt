@@ -1,9 +1,16 @@
+set(uses gpuwhy_analysis gpuwhy_browser gpuwhy_exports gpuwhy_image_files gpuwhy_import gpuwhy_judge gpuwhy_launch
+  gpuwhy_measure gpuwhy_probe gpuwhy_spirv gpuwhy_validate gpuwhy_watch gpuwhy_worker)
+
+# In batches of their own, since they use WebGPU's names for things.
+file(GLOB webgpu_sources CONFIGURE_DEPENDS webgpu/*.cpp)
+add_library(gpuwhy_webgpu_ops OBJECT ${webgpu_sources})
+target_link_libraries(gpuwhy_webgpu_ops PRIVATE ${uses})
+target_compile_options(gpuwhy_webgpu_ops PRIVATE -O1)
+
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)
 gpuwhy_library(ops
-  SOURCES ${sources}
-  USES gpuwhy_analysis gpuwhy_exports gpuwhy_image_files gpuwhy_import gpuwhy_judge gpuwhy_launch gpuwhy_measure
-       gpuwhy_probe gpuwhy_spirv
-       gpuwhy_validate gpuwhy_watch gpuwhy_worker)
+  SOURCES ${sources} $<TARGET_OBJECTS:gpuwhy_webgpu_ops>
+  USES ${uses})
 # Building JSON compiles in half the time like this, and runs no slower.
 target_compile_options(gpuwhy_ops PRIVATE -O1)
 if(GPUWHY_SANITIZE)

@@ -92,7 +92,7 @@ Result<Answer> state(const Request& request) {
 Result<Object> find_resource(const Capture& capture, const std::string& name) {
   Result<Object> any = find_object(capture, name);
   if (any) return any;
-  for (const std::string_view type : {"image", "buffer"}) {
+  for (const std::string_view type : {"image", "texture", "buffer"}) {
     if (Result<Object> found = find_object(capture, name, {type})) return found;
   }
   return any;

@@ -1,8 +1,7 @@
 // What a buffer holds at an event.
 
-#include <ranges>
-
 #include "analysis/buffer_blocks.h"
+#include "ops/elements.h"
 #include "ops/forms.h"
 #include "ops/locate.h"
 #include "ops/table.h"
@@ -11,30 +10,6 @@
 
 namespace gpuwhy::ops {
 namespace {
-
-constexpr uint64_t most_values = uint64_t{1} << 24;
-constexpr int64_t default_buffer_elements = 16;
-
-struct Element {
-  std::string_view name;
-  uint64_t size;
-  Json (*read)(const uint8_t*);
-};
-
-template <class T>
-constexpr Element whole(std::string_view name) {
-  return {name, sizeof(T), [](const uint8_t* at) { return Json(load<T>(at)); }};
-}
-
-template <class T>
-constexpr Element real(std::string_view name) {
-  return {name, sizeof(T), [](const uint8_t* at) { return json_number(static_cast<double>(load<T>(at))); }};
-}
-
-constexpr std::array element_types{whole<uint32_t>("u32"), whole<int32_t>("i32"), real<float>("f32"),
-                                   whole<uint8_t>("u8"),   whole<int8_t>("i8"),   whole<uint16_t>("u16"),
-                                   whole<int16_t>("i16"),  real<_Float16>("f16"), whole<uint64_t>("u64"),
-                                   whole<int64_t>("i64"),  real<double>("f64")};
 
 Result<Answer> read_buffer(const Request& request) {
   const Args& args = request.args;
@@ -45,30 +20,15 @@ Result<Answer> read_buffer(const Request& request) {
                                  : args.has("frame") ? TRY(find_frame(capture, args)).last_event
                                                      : TRY(capture.last_event());
   TRY(check_exists(buffer, event));
-
-  const Element& element = *std::ranges::find(element_types, args.text("as").value_or("u32"), &Element::name);
-  const uint64_t total = static_cast<uint64_t>(buffer.property("size")) / element.size;
-  const uint64_t offset = args.integer("offset").value_or(0);
-  if (offset > 0 && offset >= total)
-    return fail("{} holds {} values of {}; give a smaller --offset", label_of(buffer), total, element.name);
-  for (const std::string_view paging : {"elements", "first_element"}) TRY(args.at_most_one({"as", paging}));
-  const bool pages_blocks = args.has("elements") || args.has("first_element");
-  const int64_t usual_count = pages_blocks ? 0 : args.integer("limit").value_or(INT64_MAX);
-  const uint64_t count = std::min<uint64_t>(args.integer("count").value_or(usual_count), total - offset);
-  if (count > most_values)
-    return fail("{} values are more than the {} of one answer; read them in parts with --count and --offset", count,
-                most_values);
+  const auto [element, offset, count, total, pages_blocks, wants_blocks] = TRY(buffer_page_in(args, buffer));
 
   replay::Replayer& replayer = *TRY(request.workspace->replayer(args));
   TRY(replayer.seek(event));
   const auto read = [&](ByteRange range) { return replay::read_buffer(replayer, replay::vulkan_id(buffer.id), range); };
   const Bytes bytes = TRY(read({offset * element.size, (offset + count) * element.size}));
-  Json values = Json::array();
-  for (uint64_t at = 0; at + element.size <= bytes.size(); at += element.size)
-    values.push_back(element.read(&bytes[at]));
-  Json answer{{"event", event}, {"resource", reference_to(buffer)}, {"as", element.name}, {"offset", offset},
-              {"total", total}, {"values", std::move(values)}};
-  if (args.has("as") || (!pages_blocks && (offset > 0 || args.has("count")))) return Answer{std::move(answer)};
+  Json answer{{"event", event}, {"resource", reference_to(buffer)},   {"as", element.name}, {"offset", offset},
+              {"total", total}, {"values", values_in(bytes, element)}};
+  if (!wants_blocks) return Answer{std::move(answer)};
   answer.update(TRY(analysis::buffer_blocks(
       capture, {buffer.id, event, static_cast<uint64_t>(args.integer("first_element").value_or(0)),
                 static_cast<uint64_t>(args.integer("elements").value_or(default_buffer_elements)), read})));
@@ -81,7 +41,6 @@ Result<Answer> read_buffer(const Request& request) {
 }  // namespace
 
 Operations buffer_operations() {
-  const auto names = element_types | std::views::transform(&Element::name);
   return {
       {.name = "buffer",
        .summary = "Read a buffer's contents after an event",
@@ -97,10 +56,7 @@ Operations buffer_operations() {
                   "`first`, `total`, `stride`) for a last member with no fixed length, `shortened`)",
        .needs = Needs::device,
        .params = Params{{.name = "resource", .value = "ID|NAME", .help = "a buffer's id or name", .required = true},
-                        {.name = "as",
-                         .value = "TYPE",
-                         .help = "the type of the values (default: u32)",
-                         .choices = {names.begin(), names.end()}},
+                        element_param(),
                         {"count", Type::integer, "N", "how many values; the same as --limit"},
                         {"elements", Type::integer, "N", "how many elements of a block's runtime array (default: 16)"},
                         {"first_element", Type::integer, "N", "where in that array to start"},

@@ -6,6 +6,7 @@
 #include "launch/capture_run.h"
 #include "launch/demand.h"
 #include "ops/table.h"
+#include "ops/webgpu/pages.h"
 #include "ops/workspace.h"
 
 namespace gpuwhy::ops {
@@ -97,7 +98,22 @@ Result<Json> run_and_import(const Request& request, std::function<bool()> demand
   return summary_of(TRY(capture::Capture::open(output)));
 }
 
+Params page_capture_params() {
+  return Params{{"url", Type::text, "URL", "capture this WebGPU page, and no program"},
+                {"attach", Type::text, "PORT", "open it in the browser that has this debugging port"}} +
+         web::browser_params() + web::payload_params();
+}
+
 Result<Answer> make_capture(const Request& request) {
+  if (request.args.has("url")) {
+    TRY(web::capture_url(request.args, request.front));
+    return Answer{TRY(summary_of(TRY(capture::Capture::open(request.args.text("output").value_or("")))))};
+  }
+  for (const Param& param : page_capture_params()) {
+    if (request.args.has(param.name)) return fail("{} is for a page; give --url too", param.spelling());
+  }
+  if (!request.args.has("command"))
+    return fail("PROGRAM is missing; give the program and its arguments, after `--`, or a page with --url");
   if (!request.args.has("on_demand")) return Answer{TRY(run_and_import(request, {}))};
   launch::DemandListener listener = TRY(launch::DemandListener::open());
   const Result<Json> summary = run_and_import(request, [&] { return listener.was_asked(); });
@@ -134,43 +150,48 @@ Result<Answer> info(const Request& request) {
 Operations capture_operations() {
   return {
       {.name = "capture",
-       .summary = "Capture frames of a Vulkan program",
+       .summary = "Capture frames of a Vulkan program or a WebGPU page",
        .details = "Runs the program under gpuwhy's layer, captures, and ends it. The program may be a script: the "
                   "first process to reach the frame is captured. With `--on-demand`, `--label` or `--programmatic`, "
                   "`--frame` and `--submit` mean not before. If the program dies during the capture, what there is of "
                   "it is kept. An existing output file is replaced only by a complete one.",
        .returns = "the keys of `info`",
        .params =
-           {{.name = "output",
-             .type = Type::path,
-             .value = "FILE",
-             .help = "the capture to write",
-             .required = true,
-             .letter = 'o'},
-            {"frame", Type::integer, "N", "the first presented frame to capture, from 0 (default: 0)"},
-            {.name = "frames", .type = Type::integer, .value = "K", .help = "how many frames (default: 1)", .least = 1},
-            {"submit", Type::integer, "N", "for a program that never presents: the first queue submit call, from 0"},
-            {.name = "submits",
-             .type = Type::integer,
-             .value = "K",
-             .help = "how many submit calls (default: 1)",
-             .least = 1},
-            {"on_demand", Type::flag, "", "wait for `gpuwhy trigger`"},
-            {"label", Type::text, "GLOB", "begin at the first submit that holds a debug label of this name or path"},
-            {"programmatic", Type::flag, "", "capture what the program marks, with gpuwhy.h or RenderDoc's API"},
-            {"callstacks", Type::flag, "", "keep where the program recorded each command"},
-            {"validate", Type::flag, "", "run it under the validation layer, and keep the messages for `validate`"},
-            {"gl", Type::flag, "", "run an OpenGL program over Zink"},
-            {"gpu", Type::text, "NAME", "show the program only this device, by any part of its name"},
-            {"keep_running", Type::flag, "", "leave the program running afterwards"},
-            {"cwd", Type::path, "DIR", "the program's working folder"},
-            {"env", Type::texts, "NAME=VALUE", "a variable for the program"},
-            {"timeout", Type::number, "SECONDS", "give up after this long"},
-            {.name = "command",
-             .type = Type::command,
-             .value = "PROGRAM",
-             .help = "the program and its arguments, after `--`",
-             .required = true}},
+           Params{
+               {.name = "output",
+                .type = Type::path,
+                .value = "FILE",
+                .help = "the capture to write",
+                .required = true,
+                .letter = 'o'},
+               {"frame", Type::integer, "N", "the first presented frame to capture, from 0 (default: 0)"},
+               {.name = "frames",
+                .type = Type::integer,
+                .value = "K",
+                .help = "how many frames (default: 1)",
+                .least = 1},
+               {"submit", Type::integer, "N", "for a program that never presents: the first queue submit call, from 0"},
+               {.name = "submits",
+                .type = Type::integer,
+                .value = "K",
+                .help = "how many submit calls (default: 1)",
+                .least = 1},
+               {"on_demand", Type::flag, "", "wait for `gpuwhy trigger`"},
+               {"label", Type::text, "GLOB", "begin at the first submit that holds a debug label of this name or path"},
+               {"programmatic", Type::flag, "", "capture what the program marks, with gpuwhy.h or RenderDoc's API"},
+               {"callstacks", Type::flag, "", "keep where the program recorded each command"},
+               {"validate", Type::flag, "", "run it under the validation layer, and keep the messages for `validate`"},
+               {"gl", Type::flag, "", "run an OpenGL program over Zink"},
+               {"gpu", Type::text, "NAME", "show the program only this device, by any part of its name"},
+               {"keep_running", Type::flag, "", "leave the program running afterwards"},
+               {"cwd", Type::path, "DIR", "the program's working folder"},
+               {"env", Type::texts, "NAME=VALUE", "a variable for the program"},
+               {"timeout", Type::number, "SECONDS", "give up after this long"},
+               {.name = "command",
+                .type = Type::command,
+                .value = "PROGRAM",
+                .help = "the program and its arguments, after `--`"}} +
+           page_capture_params(),
        .handler = make_capture},
       {.name = "trigger",
        .summary = "Capture the next frame of a program started with `capture --on-demand`",

@@ -115,7 +115,17 @@ Params device_params() {
           {"gpu", Type::text, "NAME", "the device to replay on, by any part of its name"},
           {"memory", Type::text, "SIZE",
            "the budget that all replays share, such as 4G (default: GPUWHY_MEMORY, else half the machine's)"},
-          {"hang_timeout", Type::number, "SECONDS", "end a replay that makes no progress for this long (default: 60)"}};
+          {"hang_timeout", Type::number, "SECONDS", "end a replay that makes no progress for this long (default: 60)"},
+          {"partial", Type::flag, "", "replay a WebGPU capture that lacks some data, with zeros in its place"}};
+}
+
+std::string driver_settings() {
+  std::string settings;
+  for (const std::string& assignment : launch::Environment::current().assignments()) {
+    const auto starts = [&](std::string_view prefix) { return assignment.starts_with(prefix); };
+    if (std::ranges::any_of(driver_variables, starts) && !starts(memory_variable)) settings += assignment + '\n';
+  }
+  return settings;
 }
 
 double hang_seconds_in(const Args& args) {
@@ -138,10 +148,7 @@ Result<Answer> run_in_worker(const Operation& operation, const Args& args, const
                   .budget_bytes = TRY(budget_in(args, environment)),
                   .hang_seconds = hang_seconds_in(args),
                   .start = [&] { return std::make_unique<CaptureService>(replacements); }};
-  for (const std::string& assignment : environment.assignments()) {
-    const auto starts = [&](std::string_view prefix) { return assignment.starts_with(prefix); };
-    if (std::ranges::any_of(driver_variables, starts) && !starts(memory_variable)) job.variant += assignment + '\n';
-  }
+  job.variant += driver_settings();
   const Result<std::string> answered = worker::run(job, front.progress);
   TRY(compare_with_crash(operation, summary, answered, front));
   Json sent = Json::from_cbor(TRY(Result(answered)));

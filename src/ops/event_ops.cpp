@@ -10,7 +10,9 @@
 #include "ops/locate.h"
 #include "ops/pass_pattern.h"
 #include "ops/table.h"
+#include "ops/webgpu/dispatch.h"
 #include "ops/workspace.h"
+#include "webgpu/forms.h"
 
 namespace gpuwhy::ops {
 namespace {
@@ -102,8 +104,10 @@ Answer list_answer(const char* key, Json list, int64_t total, const std::optiona
 Result<Answer> events(const Request& request) {
   const Capture& capture = request.workspace->capture();
   const std::optional<Exported> exported = TRY(Exported::of(capture));
-  const EventFilter filter = TRY(filter_in(capture, exported, request.args));
-  const Listing<Event> found = TRY(capture.events(filter, page_in(request.args)));
+  const Listing<Event> found =
+      TRY(webgpu::is_webgpu(capture))
+          ? TRY(web::list_events(capture, request.args))
+          : TRY(capture.events(TRY(filter_in(capture, exported, request.args)), page_in(request.args)));
   if (const auto path = request.args.text("csv")) {
     std::error_code ignored;
     if (std::filesystem::equivalent(*path, request.args.text("file").value_or(""), ignored))
@@ -152,6 +156,7 @@ Result<Answer> passes(const Request& request) {
   const Listing<Pass> found = TRY(capture.passes(page_in(request.args)));
   const std::optional<Exported> exported = TRY(Exported::of(capture));
   const std::vector<Frame> frames = exported ? TRY(capture.frames()).items : std::vector<Frame>();
+  const bool is_webgpu = TRY(webgpu::is_webgpu(capture));
   Json list = Json::array();
   for (const Pass& pass : found.items) {
     const Json targets = TRY(json_of(capture, TRY(capture.targets_of_pass(pass.id))));
@@ -167,12 +172,17 @@ Result<Answer> passes(const Request& request) {
                     {"height", pass.height},
                     {"targets", targets},
                     {"gpu_ms", exported ? milliseconds_of(exported->pass(pass.id).gpu_ns) : Json()}});
+    if (is_webgpu)
+      list.back()["gpu_ms"] =
+          TRY(webgpu::parse_payload(TRY(capture.payload(pass.first_event)))).value("gpu_ms", Json());
     if (!exported) continue;
     add_pass_facts(*exported, pass, list.back());
     const auto frame = std::ranges::lower_bound(frames, pass.first_event, {}, &Frame::last_event);
     list.back()["frame"] = frame != frames.end() ? or_null(frame->number) : Json();
   }
-  return list_answer("passes", std::move(list), found.total, exported);
+  Answer answer = list_answer("passes", std::move(list), found.total, exported);
+  if (is_webgpu) answer.data["notes"] = TRY(capture.meta("summary")).value("notes", Json::array());
+  return answer;
 }
 
 Result<Answer> frames(const Request& request) {
@@ -203,7 +213,7 @@ Operations event_operations() {
       {.name = "events",
        .summary = "List the events, as a tree of markers and passes",
        .details = "An event is one executed call or marker. Its id rises in the order of execution. In a PIX event "
-                  "list, it is the Queue ID.",
+                  "list, it is the Queue ID. In a WebGPU capture it is the command's index, in the order of the calls.",
        .returns = "`events[]` with `id`, `kind`, `name`, `parent`, `path`, `queue`, `submit`, `depth`, and in an "
                   "export `global_id` and `gpu_ms`; `total`",
        .needs = Needs::capture,

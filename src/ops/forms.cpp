@@ -4,6 +4,8 @@
 #include "vulkan/codec/decode.h"
 #include "vulkan/codec/describe.h"
 #include "vulkan/state/records.h"
+#include "webgpu/formats.h"
+#include "webgpu/forms.h"
 
 namespace gpuwhy::ops {
 namespace {
@@ -14,7 +16,7 @@ namespace record = vulkan::record;
 constexpr size_t most_runs_shown = 64;
 
 Result<void> name_objects(const Capture& capture, Json& value) {
-  if (value.is_object() && value.size() == 1 && value.contains("object")) {
+  if (value.is_object() && value.size() == 1 && webgpu::at(value, "object").is_number_integer()) {
     if (const auto object = TRY(capture.object(value["object"].get<ObjectId>()))) {
       value["type"] = object->type;
       value["name"] = object->name;
@@ -46,6 +48,7 @@ Json as_json(const record::HostTexels& texels) {
 }
 
 Result<Json> describe_record(ByteView payload) {
+  if (webgpu::is_payload(payload)) return webgpu::parse_payload(payload);
   if (record::type_of(payload) == record::Type::host_write)
     return as_json(TRY(record::read<record::HostWrite>(payload)));
   if (record::type_of(payload) == record::Type::host_texels)
@@ -91,12 +94,17 @@ Result<Json> json_of(const Capture& capture, const std::vector<Target>& targets)
       list.back()["slot"] = "depth_stencil";
       continue;
     }
-    Json& one = list.emplace_back(TRY(reference_to(capture, target.image)));
-    one.update({{"slot", target.slot},
-                {"number", target.number},
-                {"mip", target.mip},
-                {"layer", target.layer},
-                {"format", image::format_name(static_cast<VkFormat>(target.format))}});
+    const Object object = TRY(capture.object(target.image)).value_or(Object{.id = target.image});
+    const auto format = static_cast<VkFormat>(target.format);
+    const auto own = std::ranges::find(webgpu::texture_formats(), format, &webgpu::TextureFormat::vulkan);
+    Json& one = list.emplace_back(reference_to(object));
+    one.update(
+        {{"slot", target.slot},
+         {"number", target.number},
+         {"mip", target.mip},
+         {"layer", target.layer},
+         {"format", object.type == "texture" && own != webgpu::texture_formats().end() ? own->name
+                                                                                       : image::format_name(format)}});
   }
   return list;
 }

@@ -84,6 +84,9 @@ Result<Answer> lint_capture(const Request& request) {
   for (size_t index = 0; index < rules.size(); ++index)
     rules[index] = (rules[index] || !args.has("rule")) && !skipped[index];
   const std::unique_ptr<Survey> survey = TRY(take_survey(request.workspace->capture()));
+  // These read SPIR-V, or barriers.
+  for (const Rule rule : {Rule::sampling_in_loop, Rule::uniform_work, Rule::wide_barrier})
+    rules[std::to_underlying(rule)] &= !survey->is_webgpu;
   Findings findings = TRY(lint(*survey, rules));
   if (args.has("confirmed")) std::erase_if(findings, [](const Finding& one) { return !one.confirmed; });
 

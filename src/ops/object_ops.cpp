@@ -4,6 +4,7 @@
 #include "ops/forms.h"
 #include "ops/locate.h"
 #include "ops/table.h"
+#include "ops/webgpu/dispatch.h"
 #include "ops/workspace.h"
 #include "spirv/module.h"
 
@@ -17,7 +18,7 @@ Result<std::string> find_type(const Capture& capture, const std::string& typed) 
   const auto plain = [](std::string_view text) {
     std::string letters = lower_case(text);
     std::erase_if(letters, [](char letter) { return letter == '_' || letter == '-' || letter == ' '; });
-    return letters.starts_with("vk") ? letters.substr(2) : letters;
+    return letters.starts_with("vk") ? letters.substr(2) : letters.starts_with("gpu") ? letters.substr(3) : letters;
   };
   const std::vector<std::string> types = TRY(capture.object_types());
   for (const std::string& type : types) {
@@ -44,7 +45,7 @@ Json references_to(const std::vector<Object>& objects) {
 
 Result<Answer> object(const Request& request) {
   const Capture& capture = request.workspace->capture();
-  const Object found = TRY(find_object(capture, request.args.text("id").value_or("")));
+  const Object found = TRY(web::find_object(capture, request.args.text("id").value_or("")));
   Json answer = json_of(found);
   answer["description"] = TRY(arguments_in(capture, TRY(capture.payload(found.id))));
   answer["uses"] = references_to(TRY(capture.used_by(found.id)));

@@ -1,8 +1,8 @@
 // What an image holds at an event.
 
-#include "image/encode.h"
 #include "ops/forms.h"
 #include "ops/overlays.h"
+#include "ops/pictures.h"
 #include "ops/table.h"
 #include "ops/workspace.h"
 
@@ -10,14 +10,6 @@ namespace gpuwhy::ops {
 namespace {
 
 using image::Picture;
-
-struct Reading {
-  Picture picture;
-  VkFormat format{};
-  Json about;
-  bool srgb = false;
-  bool presented = false;
-};
 
 Result<Reading> read_at_event(const Request& request, std::optional<Pixel> pixel) {
   const auto [part, wanted] = TRY(find_spot(request, pixel));
@@ -45,10 +37,7 @@ Result<Reading> read_at_event(const Request& request, std::optional<Pixel> pixel
 }
 
 Result<Reading> read_screenshot(const Request& request) {
-  for (const std::string_view other :
-       {"event", "marker", "color", "depth", "stencil", "resource", "mip", "layer", "sample", "plane"}) {
-    TRY(request.args.at_most_one({"screenshot", other}));
-  }
+  TRY(check_screenshot_flags(request.args));
   const capture::Capture& capture = request.workspace->capture();
   const capture::Frame frame = TRY(find_frame(capture, request.args));
   std::optional<Picture> picture = TRY(replay::produced_picture(capture, frame));
@@ -67,62 +56,17 @@ Result<Reading> read_screenshot(const Request& request) {
                  .presented = shown.properties.contains("swapchain")};
 }
 
-Result<std::optional<image::Range>> range_in(const Args& args) {
-  const std::optional<std::string> text = args.text("range");
-  if (!text) return std::nullopt;
-  const auto ends = parse_numbers<double, 2>(*text);
-  if (ends && std::isfinite((*ends)[1] - (*ends)[0]) && (*ends)[0] != (*ends)[1])
-    return image::Range{(*ends)[0], (*ends)[1]};
-  return fail("--range cannot be `{}`; give two different numbers, such as 0,1", *text);
-}
-
 Result<Answer> write_image(const Request& request) {
-  const Args& args = request.args;
-  const Path output = args.text("output").value_or("");
-  const std::string type = lower_case(output.extension().string());
-  if (output.empty() && (!args.has("stats") || args.has("overlay")))
-    return fail("--output is missing; name the .png or .exr to write, or ask only for --stats");
-  if (args.has("overlay") && type == ".exr")
-    return fail("an EXR holds the values themselves; write an overlay to a PNG");
-  TRY(args.at_most_one({"screenshot", "overlay"}));
-  if (!output.empty() && type != ".png" && type != ".exr")
-    return fail("{} is of no type that gpuwhy writes; end its name in .png or .exr", output.string());
-  const std::optional<image::Range> range = TRY(range_in(args));
-  if (range && type == ".exr") return fail("an EXR holds the values themselves; leave out --range, or write a PNG");
-
-  const Reading read = TRY(args.has("screenshot") ? read_screenshot(request) : read_at_event(request, std::nullopt));
-  Json answer{{"file", output.empty() ? Json() : Json(output.string())},
-              {"width", read.picture.width},
-              {"height", read.picture.height},
-              {"range", nullptr}};
-  answer.update(read.about);
-  if (args.has("stats")) answer["statistics"] = TRY(statistics_of(read.picture, read.format));
-  if (type == ".exr") {
-    TRY(write_file(output, TRY(image::encode_exr(read.picture))));
-  } else if (args.has("overlay")) {
-    auto [shown, used] = TRY(image::as_shown(read.picture, range));
-    answer["overlay"] = TRY(paint_overlay(request, read.picture, shown));
-    answer["range"] = {used.low, used.high};
-    TRY(write_file(output, TRY(image::encode_png(shown)).bytes));
-  } else if (type == ".png") {
-    // A window shows no alpha, and programs leave anything there.
-    const image::Encoded png = TRY(image::encode_png(read.picture, range, read.presented || args.has("opaque")));
-    answer["range"] = {png.range.low, png.range.high};
-    TRY(write_file(output, png.bytes));
-  }
-  return Answer{answer};
+  return image_answer(request, [&] {
+    return request.args.has("screenshot") ? read_screenshot(request) : read_at_event(request, std::nullopt);
+  });
 }
 
 Result<Answer> read_pixel(const Request& request) {
   const Pixel at = TRY(pixel_in(request.args, "at"));
-  const Reading read = TRY(read_at_event(request, at));
-  const image::Texel texel = TRY(image::texel_at(read.picture, 0, 0));
-  Json answer{{"pixel", at}, {"value", json_numbers(texel)}};
-  if (read.srgb)
-    answer["linear"] = {image::srgb_to_linear(texel[0]), image::srgb_to_linear(texel[1]),
-                        image::srgb_to_linear(texel[2]), texel[3]};
-  answer.update(read.about);
-  return Answer{answer};
+  Answer answer = TRY(pixel_answer({0, 0}, TRY(read_at_event(request, at))));
+  answer.data["pixel"] = at;
+  return answer;
 }
 
 }  // namespace

@@ -104,7 +104,11 @@ Operations profile_operations() {
            "where they apply `spread` (`least_ms`, `most_ms`, `samples`), `derived`, `global_id`, `counters`; "
            "`tree[]` with `depth` and `self_ms`; `total` of the events, and `totals` of the other lists",
        .needs = Needs::device,
-       .params = Params{{"counters", Type::text, "GLOB", "also show these counters; commas part several globs"}} +
+       .params = Params{{"counters", Type::text, "GLOB", "also show these counters; commas part several globs"},
+                        {.name = "source",
+                         .value = "WHICH",
+                         .help = "of a WebGPU capture's times (default: the browser's if it has them)",
+                         .choices = {"stored", "replay"}}} +
                  measuring_params() + report_params(),
        .handler = profile},
       {.name = "counters",

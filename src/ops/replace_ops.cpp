@@ -7,10 +7,9 @@
 #include "ops/workspace.h"
 
 namespace gpuwhy::ops {
-namespace {
 
 // Either side may hold a "=" of its own.
-Result<edit::ReplacementRequest> request_in(const std::string& text) {
+Result<edit::ReplacementRequest> replacement_request_in(const std::string& text) {
   size_t split = text.find('=');
   if (split == std::string::npos || split == 0 || split + 1 == text.size())
     return fail("--replace cannot be `{}`; give SHADER=SOURCE, such as 12=sky.frag", text);
@@ -21,6 +20,8 @@ Result<edit::ReplacementRequest> request_in(const std::string& text) {
   }
   return edit::ReplacementRequest{text.substr(0, split), text.substr(split + 1)};
 }
+
+namespace {
 
 Result<Answer> replace(const Request& request) {
   const Args& args = request.args;
@@ -49,7 +50,7 @@ Result<Answer> replace(const Request& request) {
 
 Result<edit::Replacements> replacements_in(const Args& args) {
   std::vector<edit::ReplacementRequest> requests;
-  for (const std::string& text : args.texts("replace")) requests.push_back(TRY(request_in(text)));
+  for (const std::string& text : args.texts("replace")) requests.push_back(TRY(replacement_request_in(text)));
   if (requests.empty()) return edit::Replacements();
   return edit::prepare(TRY(capture::Capture::open(args.text("file").value_or(""))), requests);
 }
@@ -64,7 +65,8 @@ Operations replace_operations() {
        .summary = "Write a copy of a capture in which a shader is another",
        .details = "A module is replaced wherever it is used, and a pipeline's shader in that pipeline alone. Add "
                   "`:STAGE` or `:ENTRY_POINT` where the source's name does not say which. The source is GLSL, HLSL, "
-                  "SPIR-V, or SPIR-V's text as `shader` prints it. Commands that replay take `--replace SHADER=SOURCE` "
+                  "SPIR-V, or SPIR-V's text as `shader` prints it; for WebGPU it is WGSL. Commands that replay take "
+                  "`--replace SHADER=SOURCE` "
                   "to do the same without a file.",
        .returns = "`file`, `stage`, `entry_point`, `source`, `objects[]` (that held the code), `programs` (how many "
                   "pipelines or shader objects changed), `problems[]` (inputs that a stage is no longer given)",

@@ -5,6 +5,8 @@
 
 namespace gpuwhy::ops {
 
+// Of one SHADER=SOURCE.
+Result<edit::ReplacementRequest> replacement_request_in(const std::string& text);
 // Those that `replace` asks for, compiled. None if it is not given.
 Result<edit::Replacements> replacements_in(const Args& args);
 // The capture that `file` names, with those in place.

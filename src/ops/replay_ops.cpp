@@ -83,6 +83,8 @@ Operations replay_operations() {
        .needs = Needs::device,
        .params = {{"verify", Type::flag, "", "compare with what the program produced"},
                   {.name = "loop", .type = Type::integer, .value = "N", .help = "replay this many times", .least = 1},
+                  {"tolerance", Type::number, "PERCENT",
+                   "of a WebGPU capture: how many pixels may differ (default: 1)"},
                   {"validate", Type::flag, "", "replay under the Khronos validation layer"}},
        .handler = replay_capture},
   };

@@ -4,7 +4,10 @@
 #include "ops/device_job.h"
 #include "ops/export_forms.h"
 #include "ops/replacements.h"
+#include "ops/webgpu/dispatch.h"
+#include "ops/webgpu/pages.h"
 #include "ops/workspace.h"
+#include "webgpu/forms.h"
 
 namespace gpuwhy::ops {
 
@@ -39,8 +42,8 @@ Operations make_table() {
        {capture_operations, event_operations,   object_operations,  replay_operations, picture_operations,
         history_operations, explain_operations, debug_operations,   buffer_operations, analysis_operations,
         vertex_operations,  mesh_operations,    replace_operations, printf_operations, validate_operations,
-        profile_operations, measure_operations, judge_operations,   crash_operations,  doctor_operations,
-        worker_operations}) {
+        profile_operations, measure_operations, judge_operations,   crash_operations,  web::page_operations,
+        doctor_operations,  worker_operations}) {
     std::ranges::move(group(), std::back_inserter(all));
   }
   const Params file{{"file", Type::path, "FILE", "the capture to read", true, true}};
@@ -58,6 +61,8 @@ Result<Answer> run_on_file(const Operation& operation, const Args& args, const F
 
 Result<Answer> run_on_export(const Operation& operation, const Args& args, const Front& front,
                              const import::ExportSource& source) {
+  if (source.tool == import::ExportSource::Tool::webgpu)
+    return web::run(operation, args, front, TRY(import::open_export(source)));
   TRY(check_export_suffices(operation, source));
   Workspace workspace(TRY(import::open_export(source)));
   return operation.handler({args, front, &workspace});
@@ -80,6 +85,8 @@ Result<Answer> run(const Operation& operation, const Json& arguments, const Fron
   if (operation.needs != Needs::nothing) {
     if (const auto source = TRY(import::recognise_export(args.text("file").value_or(""))))
       return run_on_export(operation, args, front, *source);
+    capture::Capture capture = TRY(capture::Capture::open(args.text("file").value_or("")));
+    if (TRY(webgpu::is_webgpu(capture))) return web::run(operation, args, front, std::move(capture));
   }
   switch (operation.needs) {
     case Needs::nothing: return operation.handler({args, front, nullptr});

@@ -23,6 +23,8 @@ from positions import EARLY, LATE, draws_near, spread_pixels
 from programs import BUILD, GPUWHY, PROGRAMS, Program
 from tables import mib, ms, table
 
+from webgpu import idle_pages, imports
+
 HERE = Path(__file__).parent
 NEVER = ("--frame", str(10**12))
 ROUNDS = 9
@@ -323,6 +325,6 @@ def history(folder):
 
 with tempfile.TemporaryDirectory() as scratch, displays.x11() as DISPLAY:
     os.environ["TMPDIR"] = scratch
-    for part in (idle, layer, replay, history, judging, exports, watch, crashes):
+    for part in (idle, layer, replay, history, judging, exports, watch, crashes, idle_pages, imports):
         if part.__name__ in sys.argv[1:] or len(sys.argv) == 1:
             part(Path(scratch))

@@ -27,7 +27,21 @@ RENAMED = {
     "object": "get_object",
     "shader": "get_shader",
     "state": "get_draw_state",
+    "frame-stats": "get_frame_stats",
 }
+for words in [
+    *(
+        "launch browser",
+        "attach browser",
+        "close browser",
+        "open page",
+        "list pages",
+        "screenshot page",
+        "page objects",
+    ),
+    *("capture frames", "read buffer", "read texture", "replace shader", "restore shader"),
+]:
+    RENAMED[words.replace(" ", "-")] = words.replace(" ", "_")
 ENDLESS = "WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n) SELECT count(*) FROM n"
 LARGEST_TEXT = 45_000
 
@@ -63,7 +77,8 @@ async def complaint(session, tool, /, **arguments):
 def test_every_command_is_a_tool_with_a_schema():
     tools = {tool.name: tool for tool in converse(lambda session: session.list_tools()).tools}
     verbs = re.findall(r"^## (\S+)", gpuwhy("reference").stdout, re.M)
-    assert list(tools) == ["load_capture_file", "list_captures", *(RENAMED.get(verb, verb) for verb in verbs)]
+    first_names = [name for name, tool in tools.items() if "WebGPU Inspector's name for" not in tool.description]
+    assert first_names == ["load_capture_file", "list_captures", *(RENAMED.get(verb, verb) for verb in verbs)]
     for tool in tools.values():
         jsonschema.Draft202012Validator.check_schema(tool.inputSchema)
     commands = tools["get_commands"].inputSchema

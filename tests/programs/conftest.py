@@ -4,6 +4,7 @@ import subprocess
 from collections.abc import Iterator
 
 import displays
+import pages
 import pytest
 from programs import GPUWHY, INSTALL, PROGRAMS, Program
 
@@ -51,3 +52,11 @@ def program(request: pytest.FixtureRequest) -> Program:
 @pytest.fixture(scope="session")
 def display(program: Program, request: pytest.FixtureRequest) -> dict[str, str]:
     return {} if program.display == "none" else request.getfixturevalue(program.display)
+
+
+@pytest.fixture(scope="session")
+def site(tmp_path_factory: pytest.TempPathFactory) -> Iterator[pages.Site]:
+    require(shutil.which("chromium") is not None, f"chromium is missing; {INSTALL}")
+    with pytest.MonkeyPatch.context() as patch, pages.serve() as served:
+        patch.setenv("XDG_CACHE_HOME", str(tmp_path_factory.mktemp("cache")))
+        yield served

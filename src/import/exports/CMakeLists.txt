@@ -11,5 +11,5 @@ gpuwhy_library(exports
     pix_frames.cpp
     pix_rows.cpp
     source.cpp
-  USES gpuwhy_capture gpuwhy_crash
+  USES gpuwhy_capture gpuwhy_crash gpuwhy_wgpuc
   TESTS exports_fuzz.cpp exports_test.cpp)

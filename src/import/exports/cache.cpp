@@ -6,6 +6,7 @@
 #include "base/daemon.h"
 #include "base/interrupt.h"
 #include "base/text.h"
+#include "import/webgpu/wgpuc.h"
 
 namespace gpuwhy::import {
 namespace {
@@ -82,45 +83,59 @@ void trim(const Path& folder, uint64_t budget) {
   }
 }
 
-Result<capture::Capture> open_and_keep(const Path& path) {
+Result<capture::Capture> open_and_keep(const Path& path, std::chrono::seconds time_between_touches) {
   std::error_code ignored;
-  fs::last_write_time(path, fs::file_time_type::clock::now(), ignored);
+  const auto now = fs::file_time_type::clock::now();
+  if (fs::last_write_time(path, ignored) + time_between_touches <= now) fs::last_write_time(path, now, ignored);
   return capture::Capture::open(path);
 }
 
-Result<void> import_to(const Path& path, const ExportSource& source, const Hash128& digest) {
-  const capture::ExportContents contents = TRY(read_export(source));
-  if (TRY(digest_of(source)) != digest)
-    return fail("{} changed while it was being read; wait until it is written, and try again", source.path.string());
+Result<void> with_place_of_cache(Result<void> written) {
+  if (written) return written;
+  return fail("{} (XDG_CACHE_HOME says where imports are kept)", written.error().message);
+}
+
+Result<void> make_at(const Path& path, const MakeCapture& make) {
   const InterruptGuard guard;
-  const auto write = [&]() -> Result<void> {
-    const TemporaryFolder draft = TRY(TemporaryFolder::beside(path));
-    TRY(capture::write_export(draft.path() / "capture", path.parent_path(), contents));
-    return replace_file(draft.path() / "capture", path);
-  };
-  if (const Result<void> written = write(); !written)
-    return fail("{} (XDG_CACHE_HOME says where imports are kept)", written.error().message);
+  const Result<TemporaryFolder> draft = TemporaryFolder::beside(path);
+  if (!draft) return with_place_of_cache(std::unexpected(draft.error()));
+  TRY(make(draft->path() / "capture"));
+  TRY(with_place_of_cache(replace_file(draft->path() / "capture", path)));
   return InterruptGuard::check();
 }
 
 }  // namespace
 
-Result<capture::Capture> open_export(const ExportSource& source) {
+Result<capture::Capture> cached_capture(std::string_view name, const MakeCapture& make,
+                                        std::chrono::seconds time_between_touches) {
   const uint64_t budget = TRY(budget_bytes());
-  const Hash128 digest = TRY(digest_of(source));
-  const Hash128 key = hash128(text_bytes(file_identity("/proc/self/exe") + std::string(as_text(digest))));
+  const Hash128 key = hash128(text_bytes(file_identity("/proc/self/exe") + std::string(name)));
   const auto first_half = load<uint64_t>(key.data());
   const Cache cache = TRY(open_cache());
   const Path path = cache.folder / std::format("{:016x}{:016x}.gpuwhy", first_half, load<uint64_t>(&key[8]));
-  if (Result<capture::Capture> kept = open_and_keep(path)) return kept;
+  if (Result<capture::Capture> kept = open_and_keep(path, time_between_touches)) return kept;
 
-  // Others that want the same export wait here, and then find it.
+  // Others that want the same one wait here, and then find it.
   cache.locks.lock(first_half >> 40);
-  if (Result<capture::Capture> kept = open_and_keep(path)) return kept;
-  TRY(import_to(path, source, digest));
-  Result<capture::Capture> made = open_and_keep(path);
+  if (Result<capture::Capture> kept = open_and_keep(path, time_between_touches)) return kept;
+  TRY(make_at(path, make));
+  Result<capture::Capture> made = open_and_keep(path, time_between_touches);
   trim(cache.folder, budget);
   return made;
+}
+
+Result<capture::Capture> open_export(const ExportSource& source) {
+  const Hash128 digest = TRY(digest_of(source));
+  return cached_capture(as_text(digest), [&](const Path& draft) -> Result<void> {
+    const Path cache = draft.parent_path().parent_path();
+    if (source.tool == ExportSource::Tool::webgpu) {
+      TRY(import_wgpuc(source.path, source.path.string(), draft, cache));
+    } else {
+      TRY(with_place_of_cache(capture::write_export(draft, cache, TRY(read_export(source)))));
+    }
+    if (TRY(digest_of(source)) == digest) return {};
+    return fail("{} changed while it was being read; wait until it is written, and try again", source.path.string());
+  });
 }
 
 }  // namespace gpuwhy::import

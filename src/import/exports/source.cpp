@@ -7,6 +7,7 @@
 #include "import/exports/crash_events.h"
 #include "import/exports/o3de.h"
 #include "import/exports/pix.h"
+#include "import/webgpu/wgpuc.h"
 
 namespace gpuwhy::import {
 namespace {
@@ -84,7 +85,8 @@ std::unexpected<Error> unknown_file(const Path& path, std::string_view head) {
                 name);
   }
   return fail(
-      "{} is not a gpuwhy capture, a crash record, a PIX event list or O3DE's pass data; make a capture with "
+      "{} is not a gpuwhy capture, a crash record, a WebGPU Inspector capture, a PIX event list or O3DE's pass data; "
+      "make a capture with "
       "`gpuwhy capture -o FILE -- PROGRAM`",
       name);
 }
@@ -109,6 +111,7 @@ Result<std::optional<ExportSource>> recognise_export(const Path& path) {
       return fail("{} is empty; export it again", path.string());
     if (sqlite_signature.starts_with(std::string_view(head).substr(0, sqlite_signature.size()))) return std::nullopt;
     if (crash::is_crash_file(head)) return ExportSource{Tool::crash, path, {path}};
+    if (is_wgpuc(head)) return ExportSource{Tool::webgpu, path, {path}};
     if (is_o3de_data(head)) return ExportSource{Tool::o3de, path, {path}};
     if (is_pix_list(head)) return ExportSource{Tool::pix, path, {path}};
   }

@@ -8,7 +8,7 @@
 namespace gpuwhy::import {
 
 struct ExportSource {
-  enum class Tool : uint8_t { pix, o3de, crash };
+  enum class Tool : uint8_t { pix, o3de, crash, webgpu };
 
   Tool tool;
   Path path;
@@ -19,6 +19,7 @@ struct ExportSource {
 Result<std::optional<ExportSource>> recognise_export(const Path& path);
 // Of the names and all the bytes of its files.
 Result<Hash128> digest_of(const ExportSource& source);
+// Not for WebGPU, whose files are streamed.
 Result<capture::ExportContents> read_export(const ExportSource& source);
 
 }  // namespace gpuwhy::import
