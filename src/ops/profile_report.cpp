@@ -57,7 +57,9 @@ class ProfileReport {
     }
     std::vector<uint32_t> passes;
     for (uint32_t index = 0; index < timings_.passes.size(); ++index) {
-      if (is_shown(timings_.passes[index].time) && is_selected(timings_.passes[index].pass)) passes.push_back(index);
+      const auto& [pass, time] = timings_.passes[index];
+      if ((is_shown(time) || (timings_.shows_untimed_passes && !time.is_measured())) && is_selected(pass))
+        passes.push_back(index);
     }
     add_key(answer, "totals",
             {{"passes", passes.size()}, {"waits", waits.size()}, {"copies", copies.size()}, {"others", others.size()}});

@@ -42,6 +42,7 @@ struct Timings {
   // Both in the order of execution. Work that was not timed is listed too, and so are the parents of all that is.
   std::vector<TimedEvent> events;
   std::vector<TimedPass> passes;
+  bool shows_untimed_passes = false;
 
   // These add keys, such as counters, to an item of those lists. They are called only for what the answer shows.
   std::function<Result<void>(capture::EventId event, Json& item)> add_to_event;

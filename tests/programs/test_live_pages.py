@@ -113,7 +113,7 @@ def test_the_tools_of_webgpu_inspector(launch, site):
         assert (await ask(session, "get_validation_errors"))["errors"] == 0
         vertices = (await ask(session, "decode_vertex_buffer", commandIndex=draw, firstN=2))["vertices"]
         assert [one["values"]["corner"] for one in vertices] == [[-1, -1], [1, -1]]
-        assert (await ask(session, "get_pixel_history", x=20, y=8))["history"][-1]["event"] == draw
+        assert (await ask(session, "get_pixel_history", x=20, y=8))["fragments"][-1]["event"] == draw
         assert (await ask(session, "debug_shader", commandIndex=draw, x=20, y=8))["event"] == draw
         assert "findings" in await ask(session, "get_frame_issues")
         assert "Show" in str(await ask(session, "get_render_graph"))

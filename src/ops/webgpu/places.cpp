@@ -197,7 +197,7 @@ Result<TexturePart> find_texture_part(Recording& recording, const Args& args) {
   const Object& object = recording.objects[part.view.texture];
   const Texture texture(object);
   View& view = part.view;
-  view.aspects = args.has("depth") ? VkImageAspectFlags{VK_IMAGE_ASPECT_DEPTH_BIT}
+  view.aspects = args.has("depth")     ? VkImageAspectFlags{VK_IMAGE_ASPECT_DEPTH_BIT}
                  : args.has("stencil") ? VkImageAspectFlags{VK_IMAGE_ASPECT_STENCIL_BIT}
                                        : view.aspects & (0 - view.aspects);
   if ((view.aspects & texture.aspects) == 0)

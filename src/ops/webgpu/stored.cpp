@@ -85,6 +85,7 @@ Result<Json> stored_profile(const Question& question, const Json& summary) {
     if (slowest != nullptr)
       timings.notes.push_back(std::format("if so, the slowest pass is `{}`, with {:.3f} ms", slowest->pass.name,
                                           next_ms[slowest->pass.id]));
+    timings.shows_untimed_passes = true;
     timings.add_to_pass = [&](const capture::Pass& pass, Json& item) -> Result<void> {
       item["likely_ms"] = next_ms.contains(pass.id) ? Json(next_ms[pass.id]) : Json();
       return {};
