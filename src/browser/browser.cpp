@@ -88,7 +88,9 @@ void Browser::instrument(const std::string& session, int64_t page, bool is_worke
   sessions_[session] = page;
   post(session, "Runtime.enable");
   if (is_worker) {
-    post(session, "Runtime.evaluate", {{"expression", pages_[page].script}});
+    // A worker that waits to start has no WebGPU yet, so it is stopped again at its first script.
+    post(session, "Debugger.enable");
+    post(session, "Debugger.setInstrumentationBreakpoint", {{"instrumentation", "beforeScriptExecution"}});
   } else {
     post(session, "Page.enable");
     post(session, "Page.addScriptToEvaluateOnNewDocument", {{"source", pages_[page].script}});
@@ -113,6 +115,9 @@ void Browser::take_event(const std::string& session, std::string_view method, Js
     const std::string type = parameters["targetInfo"].value("type", "");
     if (type == "iframe" || type.ends_with("worker")) instrument(child, owner->second, type != "iframe");
     post(child, "Runtime.runIfWaitingForDebugger");
+  } else if (method == "Debugger.paused") {
+    post(session, "Runtime.evaluate", {{"expression", page.script}});
+    post(session, "Debugger.disable");
   } else if (method == "Runtime.executionContextCreated" && parameters["context"]["auxData"]["isDefault"] != false) {
     realms_[++last_realm_] = {owner->second, session, parameters["context"].value("id", 0)};
   } else if (method == "Runtime.executionContextDestroyed" || method == "Runtime.executionContextsCleared") {
@@ -120,7 +125,7 @@ void Browser::take_event(const std::string& session, std::string_view method, Js
       return one.second.session == session &&
              (method.ends_with("Cleared") || parameters["executionContextId"] == one.second.context);
     });
-  } else if (method == "Runtime.exceptionThrown") {
+  } else if (method == "Runtime.exceptionThrown" && page.error.empty()) {
     page.error = thrown_in(parameters["exceptionDetails"]).substr(0, longest_script_error);
   } else if (method == "Page.frameNavigated" && session == page.session && !parameters["frame"].contains("parentId")) {
     page.url = parameters["frame"].value("url", "");
@@ -134,6 +139,8 @@ Result<int64_t> Browser::attach(const std::string& target, const Json& plan) {
   const int64_t id = std::ssize(pages_) + 1;
   pages_[id] = {.target = target, .session = session, .script = script_for(plan)};
   instrument(session, id, false);
+  // A navigation would overtake what the page's process has yet to take in.
+  TRY(call(session, "Page.getFrameTree"));
   return id;
 }
 
@@ -144,6 +151,7 @@ Result<Json> Browser::open_page(const Json& request) {
       TRY(call("", "Target.createTarget", {{"url", "about:blank"}, {"newWindow", true}})).value("targetId", "");
   const int64_t id = TRY(attach(target, request.value("plan", Json())));
   const std::string session = pages_[id].session;
+  pages_[id].url = url;
   if (viewport_.is_array()) {
     TRY(call(session, "Emulation.setDeviceMetricsOverride",
              {{"width", viewport_[0]}, {"height", viewport_[1]}, {"deviceScaleFactor", 1}, {"mobile", false}}));

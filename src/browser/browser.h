@@ -15,7 +15,7 @@ class Browser {
   // Requests are JSON, so that a command can make them of a browser that another process holds. By their `do`:
   //   open        `url`, and a capture's `plan`; gives the page's id
   //   adopt       `reload`; takes in the pages that are open already
-  //   pages       gives each with `id`, `url`, `error` (the last that a script threw), `ended` (why), `realms[]`
+  //   pages       gives each with `id`, `url`, `error` (the first that a script threw), `ended` (why), `realms[]`
   //   call        `realm`, `method`, `argument`, `seconds`; gives what that method of the recorder does
   //   screenshot  `page`, `selector`, `full_page`; gives a PNG in base64
   //   close       `page`

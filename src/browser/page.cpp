@@ -41,7 +41,8 @@ std::pair<std::string, std::string_view> obstacle_in(Json& recorder) {
   if (recorder["askedForAdapter"] == false)
     return {"has not used WebGPU", "check the address, or give a longer --timeout"};
   if (recorder["hasAdapter"] == false) return {"gets no WebGPU adapter", "try --software, or --window"};
-  if (recorder["hasDevice"] == false) return {"has made no WebGPU device", "check that it runs without gpuwhy"};
+  if (recorder["hasDevice"] == false)
+    return {"has made no WebGPU device", "check that it needs no feature that gpuwhy hides, such as subgroups"};
   if (recorder["lostDevice"] != "")
     return {std::format("lost its device ({})", recorder.value("lostDevice", "")), "capture an earlier frame"};
   if (recorder["submits"] == 0)
@@ -49,8 +50,8 @@ std::pair<std::string, std::string_view> obstacle_in(Json& recorder) {
   if (recorder["frames"] == 0)
     return {std::format("has made {} submits, but shows no frame", json_text(recorder["submits"])),
             "count submits with --submit N"};
-  return {std::format("has come only to {} frames and {} submits", json_text(recorder["frames"]),
-                      json_text(recorder["submits"])),
+  return {std::format("has got no further than frame {} and submit {}", recorder.value("frames", int64_t{0}) - 1,
+                      recorder.value("submits", int64_t{0}) - 1),
           "ask for fewer or earlier ones, or give a longer --timeout"};
 }
 
@@ -58,7 +59,7 @@ std::unexpected<Error> stalled(Json& page, Json& recorder) {
   const auto [cause, step] = obstacle_in(recorder);
   const std::string error = page.value("error", "");
   return fail("{} {}{}; {}", page.value("url", "the page"), cause,
-              error.empty() ? "" : std::format(" (its last error: {})", error), step);
+              error.empty() ? "" : std::format(" (its first error: {})", error), step);
 }
 
 }  // namespace

@@ -11,6 +11,8 @@ class Blobs {
 
   static Result<Blobs> of(const Capture& capture);
   Result<void> read(int64_t blob, uint64_t offset, std::span<uint8_t> into);
+  // The same for blobs that begin with the same piece.
+  Result<std::optional<int64_t>> chunk_of(int64_t blob, uint64_t piece = 0);
 
  private:
   Blobs(const Capture& capture, Database database) : capture_(capture), database_(std::move(database)) {}

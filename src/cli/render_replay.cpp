@@ -31,10 +31,13 @@ void replay(Json& answer, Text& out) {
     if (answer["verified"] != true) {
       out.line("Not verified: the replay differs from what the program produced (" + compared + ")", Style::bad);
     } else if (Json& tolerance = answer["tolerance"]; !tolerance.is_null()) {
-      out.line(
-          std::format("Verified: {}; at most {}% of each picture differs from the browser's by more than {:.0f}/255",
-                      compared, plain(tolerance["percent"]), 255 * tolerance["channel"].get<double>()),
-          Style::good);
+      out.line(answer["pixels"] == 0
+                   ? std::format("Verified: {}; at most {}% of each buffer differs from the browser's", compared,
+                                 plain(tolerance["percent"]))
+                   : std::format(
+                         "Verified: {}; at most {}% of each picture differs from the browser's by more than {:.0f}/255",
+                         compared, plain(tolerance["percent"]), 255 * tolerance["channel"].get<double>()),
+               Style::good);
     } else {
       out.line(std::format("Verified: {}; {}", compared,
                            rows.empty() ? "all are identical" : "only undefined or unstable contents differ"),

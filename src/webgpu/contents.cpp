@@ -68,8 +68,7 @@ Result<Contents> Contents::of(Recording& recording) {
   Contents contents(recording);
   TRY(walk(recording, recording.last(), [&](const Step& step) -> Result<void> {
     contents.note(step);
-    contents.note_snapshots(step);
-    return {};
+    return contents.note_snapshots(step);
   }));
   return contents;
 }
@@ -125,7 +124,7 @@ void Contents::note(const Step& step) {
 }
 
 // WebGPU Inspector keeps them with the command that binds a buffer, but takes them when the pass ends.
-void Contents::note_snapshots(const Step& step) {
+Result<void> Contents::note_snapshots(const Step& step) {
   const Json& arguments = step.arguments;
   for (const Json& stored : items(at(arguments, "stored"))) {
     ObjectId buffer = id_in(at(arguments, arguments.contains("buffer") ? "buffer" : "indirectBuffer"));
@@ -136,14 +135,28 @@ void Contents::note_snapshots(const Step& step) {
       const uint64_t index = whole_in(at(stored, "entry"));
       if (index >= entries.size()) continue;
       std::tie(buffer, bytes) = std::pair(entries[index].object, entries[index].bytes);
+      if (const std::optional<int64_t> chunk = TRY(recording_.blobs.chunk_of(blob_in(at(stored, "data"))))) {
+        const ObjectId first = first_holders_.try_emplace({index, *chunk}, buffer).first->second;
+        if (first != buffer) look_alikes_.insert({{buffer, first}, {first, buffer}});
+      }
     }
     awaiting_end_.emplace_back(buffer, touch_with(at(stored, "data"), 0, Touch::By::snapshot, bytes));
   }
-  if (step.event.name != "end") return;
+  if (step.event.name != "end") return {};
   for (auto& [buffer, touch] : std::exchange(awaiting_end_, {})) {
     touch.position = step.position;
     touches_of(buffer).push_back(touch);
   }
+  return {};
+}
+
+std::string Contents::mix_up(std::optional<ObjectId> buffer) const {
+  const auto found = buffer ? look_alikes_.find(*buffer) : look_alikes_.begin();
+  if (found == look_alikes_.end()) return "";
+  return std::format(
+      "WebGPU Inspector stored the same bytes for buffers {} and {}, as it does by mistake where a page "
+      "reuses the entries of a bind group",
+      std::to_underlying(found->first), std::to_underlying(found->second));
 }
 
 std::vector<ByteRange> Contents::take(const Touch& touch, ByteRange part, int depth, Sources& found) {

@@ -58,6 +58,8 @@ class Contents {
   [[nodiscard]] bool is_written(ObjectId resource) const;
   // What the texture held when the capture began, as far as that is known.
   [[nodiscard]] std::vector<StoredTexels> initial_texels(const Object& texture) const;
+  // Why the stored bytes of this buffer, or of any, may be another's. Empty if there is no sign of it.
+  [[nodiscard]] std::string mix_up(std::optional<ObjectId> buffer = std::nullopt) const;
 
  private:
   struct Touch {
@@ -78,7 +80,7 @@ class Contents {
   static Touch touch_with(const Json& data, Position position, Touch::By by, ByteRange bytes);
   std::vector<Touch>& touches_of(ObjectId buffer);
   void note(const Step& step);
-  void note_snapshots(const Step& step);
+  Result<void> note_snapshots(const Step& step);
   // Adds the pieces of `part` that a touch knows, and gives the rest.
   std::vector<ByteRange> take(const Touch& touch, ByteRange part, int depth, Sources& found);
 
@@ -86,6 +88,8 @@ class Contents {
   std::unordered_map<ObjectId, std::vector<Touch>> touches_;
   std::unordered_map<ObjectId, Position> texture_writes_;
   std::vector<std::pair<ObjectId, Touch>> awaiting_end_;
+  std::map<std::pair<uint64_t, int64_t>, ObjectId> first_holders_;  // by a group's entry, and the chunk stored for it
+  std::map<ObjectId, ObjectId> look_alikes_;
 };
 
 }  // namespace gpuwhy::webgpu

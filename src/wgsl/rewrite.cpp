@@ -1,6 +1,7 @@
 #include "wgsl/rewrite.h"
 
 #include <algorithm>
+#include <ranges>
 #include <set>
 
 #include "wgsl/module.h"
@@ -20,9 +21,18 @@ std::string with_insertions(std::string_view text, const Insertions& insertions)
   return result.append(text.substr(done));
 }
 
-bool is_foreign_directive(const Tokens& tokens, size_t at) {
-  if (tokens[at] == "enable") return tokens[at + 1] == "subgroups" || tokens[at + 1].starts_with("chromium");
-  return tokens[at] == "requires" || (tokens[at] == "diagnostic" && tokens[at + 5] == ".");
+// The tokens of the directive from `first` to `end` that only browsers know.
+std::vector<size_t> foreign_tokens(const Tokens& tokens, size_t first, size_t end) {
+  std::vector<size_t> found;
+  bool keeps_any = tokens[first] == "diagnostic" && tokens[first + 5] != ".";
+  for (size_t at = first + 1; tokens[first] == "enable" && at + 1 < end; at += 2) {
+    const bool is_foreign =
+        tokens[at] == "subgroups" || tokens[at] == "primitive_index" || tokens[at].starts_with("chromium");
+    keeps_any |= !is_foreign;
+    if (is_foreign) found.push_back(at);
+    if (is_foreign && tokens[at + 1] == ",") found.push_back(at + 1);
+  }
+  return keeps_any ? found : std::ranges::to<std::vector>(std::views::iota(first, end));
 }
 
 // No variable can hold a pointer or a texture. `handles` are the names that may stand for one.
@@ -47,7 +57,7 @@ std::string for_replay(std::string_view source, bool keep_names) {
   size_t at = 0;
   while (tokens[at] == "enable" || tokens[at] == "requires" || tokens[at] == "diagnostic") {
     const size_t end = std::min(tokens.find(at, ";") + 1, tokens.size());
-    for (size_t index = at; index < end && is_foreign_directive(tokens, at); ++index)
+    for (const size_t index : foreign_tokens(tokens, at, end))
       text.replace(tokens.offset_of(index), tokens[index].size(), tokens[index].size(), ' ');
     at = end;
   }

@@ -12,7 +12,6 @@ from harness import ROOT, Capture, color, gpuwhy, gpuwhy_json, refusal
 from wgpuc import BLUE, DRAW, GREEN, ORANGE, as_json, as_ndjson, as_wgpuc, frame
 
 SAMPLES = Path(os.environ.get("GPUWHY_SHARED", ROOT.parent / "shared")) / "samples/wgpuc"
-REPLAYABLE = ["babylon_shadow", "wi_render_bundle"]
 INCOMPLETE = ["three_2000_draws", "three_compute_particles", "three_shadow_msaa", "wi_profile_passes"]
 
 
@@ -87,11 +86,36 @@ def test_replay_gives_the_stored_picture_and_wgsl_lines(painted):
     assert "let scaled = paint.color / 255;" in json.dumps(debugged)
 
 
+def test_features_that_a_browser_offers_only_on_hardware(saved):
+    document = frame()
+    code = wgpuc.WGSL[: wgpuc.WGSL.index("@fragment")]
+    document["objects"]["2"]["descriptor"]["code"] = f"""enable primitive_index, f16, dual_source_blending; {code}
+        struct Both {{ @location(0) @blend_src(0) first: vec4f, @location(0) @blend_src(1) second: vec4f }}
+        @fragment fn both(@builtin(primitive_index) index: u32) -> Both {{
+          let half = vec4h(paint.color) / 255;
+          return Both(vec4f(f32(index + 1)), vec4f(half));
+        }}"""
+    blend = {"color": {"srcFactor": "src1"}, "alpha": {}}
+    document["objects"]["5"]["descriptor"]["fragment"]["targets"][0]["blend"] = blend
+    assert saved(as_wgpuc(document)).ask("replay", verify=True)["mismatches"] == []
+
+
 def test_verify_fails_where_the_stored_picture_differs(saved):
     document = frame()
     document["commands"][7]["args"] = [0, 0, 7, 16]
     answer = gpuwhy_json("replay", saved(as_wgpuc(document)).path, "--verify", status=1)
     assert [(one["different"], one["first_pixel"]) for one in answer["mismatches"]] == [(16, [7, 0])]
+
+
+def test_bytes_stored_for_the_wrong_buffer_are_not_taken_as_exact(painted, saved):
+    document = frame()
+    document["commands"][5]["bufferData"] = document["commands"][4]["bufferData"]
+    capture = saved(as_wgpuc(document), "mixed.wgpuc")
+    state, history = capture.ask("state", event=DRAW), capture.ask("history", "1,1")
+    assert (state["exact"], history["exact"]) == (False, False)
+    assert "the same bytes for buffers 4 and 7" in state["capture_lacks"][0]
+    assert "in 50.0% of its pixels" in history["capture_lacks"][0]
+    assert "capture_lacks" not in painted.ask("state", event=DRAW)
 
 
 def test_missing_data_is_named_and_never_guessed(saved):
@@ -178,7 +202,7 @@ def test_no_browser(tmp_path):
     assert list(tmp_path.iterdir()) == []
 
 
-@pytest.mark.parametrize("name", [*REPLAYABLE, *INCOMPLETE, "wi_shader_error"])
+@pytest.mark.parametrize("name", [*INCOMPLETE, "babylon_shadow", "wi_render_bundle", "wi_shader_error"])
 def test_counts_equal_the_inspectors_summary(name, sample):
     capture = sample(name)
     theirs = json.loads((SAMPLES / f"{name}.summary.json").read_text())["summary"]
@@ -204,11 +228,14 @@ def test_counts_equal_the_inspectors_summary(name, sample):
         gpuwhy(verb, capture.path)
 
 
-@pytest.mark.parametrize("name", REPLAYABLE)
-def test_samples_replay_to_their_stored_picture(name, sample):
-    capture = sample(name)
+def test_a_sample_replays_to_its_stored_picture(sample):
+    capture = sample("wi_render_bundle")
     assert capture.ask("replay", verify=True)["exact"]
     assert np.ptp(capture.picture()) > 0
+
+
+def test_a_sample_whose_meshes_all_have_one_matrix_says_so(sample):
+    assert "the same bytes" in sample("babylon_shadow").ask("history", "160,120")["capture_lacks"][0]
 
 
 @pytest.mark.parametrize("name", INCOMPLETE)

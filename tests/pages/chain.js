@@ -1,11 +1,23 @@
 // Three passes: Lighting, Copy and Present. In frame F the lamp's colour is (1, 0.5, F / 64), and a pixel has that times
 // sqrt(reach - x) / 8. So with &reach=40, all from x = 41 is NaN. &copies=N runs the second pass N times, &size sets the
-// canvas's side, &busy=MS has each frame spin for that long, and &invalid makes one invalid buffer.
+// canvas's side, &busy=MS has each frame spin for that long, and &invalid uses three objects without the usage for it.
 import { COVER, SIZE, eachFrame, groupOf, openStage, shaderFrom } from "./stage.js";
+
+function misuse(device) {
+  const buffer = (label, usage) => device.createBuffer({ label, size: 4, usage });
+  buffer("Useless", 0);
+  const encoder = device.createCommandEncoder();
+  encoder.copyBufferToBuffer(buffer("Source", GPUBufferUsage.UNIFORM), buffer("", GPUBufferUsage.COPY_DST));
+  encoder.finish();
+  const depth = device.createTexture({ size: [1], format: "depth24plus", usage: GPUTextureUsage.RENDER_ATTACHMENT });
+  const entries = [{ binding: 0, visibility: GPUShaderStage.FRAGMENT, texture: { sampleType: "depth" } }];
+  const resource = depth.createView({ label: "Depth" });
+  device.createBindGroup({ layout: device.createBindGroupLayout({ entries }), entries: [{ binding: 0, resource }] });
+}
 
 export async function run(canvas, { reach = 64, size = SIZE, copies = 1, busy = 0, invalid }) {
   const { device, context } = await openStage(canvas, Number(size));
-  if (invalid !== undefined) device.createBuffer({ label: "Useless", size: 4, usage: 0 });
+  if (invalid !== undefined) misuse(device);
 
   // One descriptor serves both textures, and is changed afterwards, as engines do.
   const usage = GPUTextureUsage.RENDER_ATTACHMENT | GPUTextureUsage.TEXTURE_BINDING;

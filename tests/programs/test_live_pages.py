@@ -2,8 +2,11 @@
 
 import base64
 import io
+import json
 import os
 import subprocess
+import urllib.request
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pages
@@ -90,6 +93,21 @@ def test_attaching(port, site, tmp_path):
     assert [one["recorder"] for one in gpuwhy_json("attach-browser", port)["pages"]] == [False]
     gpuwhy("attach-browser", f"http://localhost:{port}", "--reload")
     assert gpuwhy_json("capture-frames")["counts"]["draws"] == 3
+
+
+def test_a_tab_that_is_closed(port, site, tmp_path):
+    def request(path):
+        with urllib.request.urlopen(f"http://127.0.0.1:{port}/json/{path}") as answer:
+            return answer.read()
+
+    def silent_tabs():
+        return [one["id"] for one in json.loads(request("list")) if "silent" in one["url"] and "scenes" in one["title"]]
+
+    with ThreadPoolExecutor() as pool:
+        line = pool.submit(refusal, "capture", "-o", tmp_path / "a", "--attach", port, "--url", site.url("silent"))
+        wait_until(silent_tabs)
+        request(f"close/{silent_tabs()[0]}")
+        assert "closed" in line.result()
 
 
 def test_the_tools_of_webgpu_inspector(launch, site):

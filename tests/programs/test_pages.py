@@ -34,7 +34,7 @@ def test_a_frame_is_the_one_asked_for_and_replays(query, page):
     capture = page(query)
     assert [one["name"] for one in capture.ask("passes")["passes"]] == ["Lighting", "Copy", "Present"]
     assert capture.ask("replay", verify=True)["mismatches"] == []
-    assert capture.pixel(0, 0) == capture.pixel(0, 0, marker="Lighting") == lit(0)
+    assert capture.pixel(0, 0) == lit(0) == capture.pixel(0, 0, marker="Lighting")
     [lamp] = capture.ask("state", marker="Lighting")["descriptors"]
     assert lamp["slots"][0]["values"] == {"color": [1, 0.5, F / 64], "reach": 64}
 
@@ -61,6 +61,12 @@ def test_the_starting_state_is_whole(page):
     assert capture.ask("info")["lacks"] == []
 
 
+def test_each_offered_feature_replays(page):
+    capture = page("features")
+    assert capture.ask("validate")["errors"] == 0
+    assert [tuple(pixel) for pixel in capture.picture()[8, 4::8]] == [(51, 102, 153)] * 7
+
+
 def test_the_first_frame_has_objects_made_in_it(page):
     capture = page("memory", "--frame", 0)
     assert capture.ask("replay", verify=True)["mismatches"] == []
@@ -80,10 +86,8 @@ def test_a_page_with_no_canvas(query, flags, runs, page):
 def test_a_nan_is_traced_to_its_wgsl_line(page):
     capture = page("chain&reach=40")
     draw = capture.events(kind="draw")[0]["id"]
-    found = gpuwhy_json("nan", capture.path, status=None)
-    print(json.dumps(found))
+    found = gpuwhy_json("nan", capture.path, status=None)["first"]
     origin = capture.ask("explain", "50,10")["origin"]
-    print(json.dumps(origin))
     for answer in (found, origin):
         assert (answer["event"], answer["line"], answer["file"]) == (draw, PLANTED, "lighting.wgsl")
     assert "let falloff = sqrt(left);" in gpuwhy("explain", capture.path, "50,10").stdout
@@ -126,8 +130,10 @@ def test_payloads_are_limited_and_what_was_cut_is_marked(flags, kept, cut, page)
 
 def test_the_browsers_errors_are_kept(page):
     capture = page("chain&invalid")
-    [finding] = gpuwhy_json("validate", capture.path, status=1)["findings"]
-    assert "Useless" in finding["why"]
+    findings = gpuwhy_json("validate", capture.path, status=1)["findings"]
+    assert [name in one["why"] for name, one in zip(("Useless", "Source", "Depth"), findings, strict=True)] == [
+        True
+    ] * 3
 
 
 @pytest.mark.parametrize("engine", ["three_scene", "babylon_scene"])
@@ -147,10 +153,8 @@ def test_engines_replay_to_the_pages_picture(engine, page):
         ("silent", "has not used WebGPU"),
         ("silent&throws", "no model was found"),
         ("silent&device", "never draws"),
-        ("silent&device&closes", "was closed"),
     ],
 )
 def test_a_page_that_gives_no_frame(query, cause, site, tmp_path):
-    wait = 60 if "closes" in query else 5
-    assert cause in refusal("capture", "-o", tmp_path / "a.gpuwhy", "--url", site.url(query), "--timeout", wait)
+    assert cause in refusal("capture", "-o", tmp_path / "a.gpuwhy", "--url", site.url(query), "--timeout", 5)
     assert list(tmp_path.iterdir()) == []

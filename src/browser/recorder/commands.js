@@ -19,7 +19,8 @@ function copyOfArguments(method, args) {
   // The offsets may be a few numbers in the whole of a WebAssembly module's memory.
   if (method === "setBindGroup" && args.length === 5)
     args = [args[0], args[1], args[2].subarray(args[3], args[3] + args[4])];
-  return args.map((arg) => copyOf(arg));
+  const hasSize = method.includes("Texture");
+  return args.map((arg, place) => (hasSize && place === 2 ? copyOfSize(arg) : copyOf(arg)));
 }
 
 /**
@@ -125,8 +126,9 @@ function hookEncoders() {
     return encoder;
   });
   for (const method of Object.keys(native[owner])) {
+    const isCopy = method.startsWith("copy");
     hook(owner, method, (self, args, call) => {
-      const result = call.apply(self, args);
+      const result = call.apply(self, isCopy ? [sourceAsDeclared(args[0]), ...args.slice(1)] : args);
       const track = tracks.get(self);
       const into = recording();
       if (!track) return result;
@@ -204,7 +206,7 @@ function hookQueue() {
     "writeTexture",
     (args) => args[0]?.texture,
     (texture, [place, data, layout, size]) => {
-      const [width, height, depth] = extentOf(copyOf(size));
+      const [width, height, depth] = extentOf(copyOfSize(size));
       const [across, down, bytes] = blockOf(texture.descriptor.format);
       const {
         offset = 0,
@@ -213,7 +215,7 @@ function hookQueue() {
       } = layout;
       const all = ArrayBuffer.isView(data) ? new Uint8Array(data.buffer, data.byteOffset, data.byteLength) : data;
       const kept = bytesGiven(texture, all, offset, bytesPerRow * rowsPerImage * depth);
-      return [copyOf(place), kept, { bytesPerRow, rowsPerImage }, copyOf(size)];
+      return [copyOf(place), kept, { bytesPerRow, rowsPerImage }, copyOfSize(size)];
     },
   );
   // The browser converts the image, so what arrived in the texture is kept.
@@ -221,7 +223,7 @@ function hookQueue() {
     "copyExternalImageToTexture",
     (args) => args[1]?.texture,
     (texture, args) => {
-      const [source, place, size] = copyOf(args);
+      const [source, place, size] = copyOfArguments("copyExternalImageToTexture", args);
       const { data, layout } = readTexels(texture, { mipLevel: place.mipLevel, origin: place.origin }, extentOf(size));
       return [source, place, size, Object.assign(data, { of: texture }), layout];
     },

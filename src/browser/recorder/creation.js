@@ -10,6 +10,7 @@ const OFFERED_FEATURES = new Set([
   "float32-blendable",
   "float32-filterable",
   "indirect-first-instance",
+  "primitive-index",
   "rg11b10ufloat-renderable",
   "shader-f16",
   "texture-compression-bc",
@@ -53,7 +54,27 @@ function made(type, gpu, descriptor, maker, method) {
  * @param {number} usage
  */
 function withUsage(descriptor, usage) {
-  return Object.create(descriptor, { usage: { value: usage } });
+  return Object.create(descriptor, { usage: { value: descriptor.usage === 0 ? 0 : usage } });
+}
+
+/**
+ * The usage that the recorder adds must not hide the page's mistakes. So a copy from a resource that was not made for
+ * it is given a twin without that usage, which the browser refuses in its own words.
+ * @param {any} source a buffer, or a description of a place in a buffer or a texture
+ * @returns {any}
+ */
+function sourceAsDeclared(source) {
+  const key = source?.buffer ? "buffer" : source?.texture ? "texture" : undefined;
+  const one = known.get(key ? source[key] : source);
+  if (!one || one.descriptor.usage & (one.type === "Buffer" ? BUFFER : TEXTURE).copySrc) return source;
+  const descriptor = { ...one.descriptor, label: one.gpu.label, mappedAtCreation: false };
+  const twin = native.GPUDevice[`create${one.type}`].call(one.device, descriptor);
+  return key ? Object.create(source, { [key]: { value: twin } }) : twin;
+}
+
+/** @param {GPUTextureDescriptor} descriptor */
+function isReadByShader({ format, sampleCount = 1 }) {
+  return sampleCount > 1 || String(format).startsWith("depth");
 }
 
 function hookAdapters() {
@@ -84,7 +105,7 @@ function hookAdapters() {
   });
   hook("GPUAdapter", "requestDevice", async (adapter, [given], call) => {
     const descriptor = copyOf(given ?? {});
-    const wanted = descriptor.requiredFeatures ?? [];
+    const wanted = (descriptor.requiredFeatures ?? []).map(String);
     const hidden = wanted.find((/** @type {string} */ name) => !OFFERED_FEATURES.has(name));
     if (hidden) throw new TypeError(`gpuwhy cannot replay the feature ${hidden}, so it is not offered`);
     const canTime = adapter.features.has("timestamp-query");
@@ -159,11 +180,11 @@ function hookDevices() {
     return buffer;
   });
   hook("GPUDevice", "createTexture", (device, [given], call) => {
-    const { usage, format, sampleCount } = given;
-    const added = TEXTURE.copySrc | (sampleCount > 1 || String(format).startsWith("depth") ? TEXTURE.binding : 0);
+    const { usage } = given;
+    const added = TEXTURE.copySrc | (isReadByShader(given) ? TEXTURE.binding : 0);
     const texture = call.call(device, usage & TEXTURE.transient ? given : withUsage(given, usage | added));
     if (texture.usage !== usage) pretend(texture, "usage", usage);
-    return made("Texture", texture, copyOf(given), device, "createTexture").gpu;
+    return made("Texture", texture, { ...copyOf(given), size: copyOfSize(given.size) }, device, "createTexture").gpu;
   });
   hook("GPUDevice", "importExternalTexture", (device, args, call) => {
     const texture = call.apply(device, args);
@@ -181,8 +202,13 @@ function hookDevices() {
     return texture;
   });
   hook("GPUTexture", "createView", (texture, args, call) => {
-    const view = made("TextureView", call.apply(texture, args), copyOf(args[0] ?? {}), texture, "createView");
-    view.texture = known.get(texture);
+    const owner = known.get(texture);
+    const given = args[0] ?? {};
+    const { usage } = owner?.descriptor ?? {};
+    const hidesBinding = owner && !(usage & TEXTURE.binding) && isReadByShader(owner.descriptor) && !given.usage;
+    const gpu = call.call(texture, hidesBinding ? Object.create(given, { usage: { value: usage } }) : given);
+    const view = made("TextureView", gpu, copyOf(given), texture, "createView");
+    view.texture = owner;
     return view.gpu;
   });
   for (const owner of ["GPUBuffer", "GPUTexture"]) {

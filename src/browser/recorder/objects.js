@@ -101,6 +101,15 @@ function copyOf(value, depth = 0) {
 }
 
 /**
+ * Anything with a width will do as a size, such as a texture or a canvas.
+ * @param {any} size a GPUExtent3D
+ */
+function copyOfSize(size) {
+  if (Symbol.iterator in size) return Array.from(size);
+  return { width: size.width, height: size.height, depthOrArrayLayers: size.depthOrArrayLayers };
+}
+
+/**
  * The reverse of copyOf.
  * @param {any} value
  * @param {(record: Known) => any} choose

@@ -82,6 +82,7 @@ Result<BufferReader::Page> BufferReader::load_page(ObjectId buffer, ByteRange ra
     if (bytes) return Page{*std::move(bytes)};
     reasons_[buffer] = bytes.error().message;
   }
+  if (mix_up_.empty()) mix_up_ = contents.mix_up(buffer);
   return Page{TRY(contents.read(sources, range)), std::move(sources.unknown)};
 }
 
@@ -116,7 +117,9 @@ Result<void> BufferReader::finish(Json& answer) {
   answer["missing"] = Json::array();
   for (const auto& [buffer, why] : missing_)
     answer["missing"].push_back(std::format("values of {}: {}", question_.recording.objects[buffer].label(), why));
-  return has_replayed_ ? question_.add_caveats(answer) : Result<void>{};
+  if (has_replayed_) TRY(question_.add_caveats(answer));
+  if (!mix_up_.empty()) question_.add_caveat(answer, mix_up_);
+  return {};
 }
 
 Result<OpenPass> pass_at(Recording& recording, Position position) {

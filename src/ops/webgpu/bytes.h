@@ -31,6 +31,7 @@ class BufferReader {
   std::map<std::pair<ObjectId, uint64_t>, Page> pages_;
   std::map<ObjectId, std::string> reasons_;
   std::map<ObjectId, std::string> missing_;
+  std::string mix_up_;
   bool has_replayed_ = false;
   Result<void> state_;
 };

@@ -31,6 +31,7 @@ Result<Twin*> Question::twin() {
     }
     accepted_.push_back("wgpu left out " + made.refusals[0]);
   }
+  if (!made.doubt.empty()) accepted_.push_back(made.doubt);
   twin_ = std::make_unique<Twin>(std::move(made));
   return twin_.get();
 }
@@ -56,12 +57,15 @@ Result<void> Question::add_caveats(Json& answer) {
         "the page raised validation errors, and the browser may have dropped work that this replay does");
   if (is_set(at(summary, "lacks_commands")))
     caveats.emplace_back("the capture lacks commands that were encoded long before it");
-  answer["exact"] = caveats.empty();
-  for (const std::string& caveat : caveats) {
-    answer["capture_lacks"].push_back(caveat);
-    front.progress("note: this may not be what the page did, as " + caveat);
-  }
+  answer["exact"] = true;
+  for (const std::string& caveat : caveats) add_caveat(answer, caveat);
   return {};
+}
+
+void Question::add_caveat(Json& answer, const std::string& caveat) const {
+  answer["exact"] = false;
+  answer["capture_lacks"].push_back(caveat);
+  front.progress("note: this may not be what the page did, as " + caveat);
 }
 
 }  // namespace gpuwhy::ops::web

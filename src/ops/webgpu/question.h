@@ -23,6 +23,7 @@ class Question {
   Result<void> accept(const std::string& doubt);
   // Adds what the user must know of an answer from replay.
   Result<void> add_caveats(Json& answer);
+  void add_caveat(Json& answer, const std::string& caveat) const;
 
   const Operation& operation;
   const Args& args;

@@ -3,6 +3,7 @@
 #include <ranges>
 
 #include "base/text.h"
+#include "capture/amender.h"
 #include "import/exports/cache.h"
 #include "import/journal_import.h"
 #include "launch/capture_run.h"
@@ -64,14 +65,25 @@ void read_pairs(const Json& flat, Map& into) {
 
 Result<Twin> Twin::open(Recording& recording, const std::string& identity, const Args& args, const Front& front) {
   const std::string key = std::format("twin\n{}\n{}\n{}", identity, args.text("gpu").value_or(""), driver_settings());
-  const auto make = [&](const Path& draft) {
+  const auto make = [&](const Path& draft) -> Result<void> {
     front.progress("playing the capture through wgpu, which only the first such command does");
-    return make_twin(recording, args, draft);
+    TRY(make_twin(recording, args, draft));
+    if (recording.has_initial_state) return {};
+    // WebGPU Inspector's files may hold wrong bytes, and nothing else shows it.
+    const std::string doubt =
+        TRY(doubt_about(recording, TRY(read(recording, TRY(capture::Capture::open(draft)))), args));
+    capture::Amender amender = TRY(capture::Amender::open_draft(draft, draft));
+    TRY(amender.set_meta("webgpu_doubt", doubt));
+    return amender.finish();
   };
-  const capture::Capture capture = TRY(import::cached_capture(key, make, time_between_touches));
+  return read(recording, TRY(import::cached_capture(key, make, time_between_touches)));
+}
+
+Result<Twin> Twin::read(Recording& recording, const capture::Capture& capture) {
   const Json links = TRY(capture.meta("webgpu"));
   Twin twin(recording);
   twin.path = capture.path();
+  twin.doubt = text_in(TRY(capture.meta("webgpu_doubt")));
   for (const Json& refusal : items(at(links, "refusals"))) twin.refusals.emplace_back(text_in(refusal));
   read_pairs(at(links, "commands"), twin.commands_);
   read_pairs(at(links, "ends"), twin.ends_);

@@ -26,8 +26,10 @@ class Twin {
 
   Path path;
   std::vector<std::string> refusals;
+  std::string doubt;
 
  private:
+  static Result<Twin> read(Recording& recording, const capture::Capture& capture);
   explicit Twin(Recording& recording) : recording_(recording) {}
 
   Recording& recording_;
@@ -39,6 +41,9 @@ class Twin {
 
 // Gives the events and objects of a capture of the player their names, and keeps the links that a Twin reads.
 Result<void> link_twin(Recording& recording, const Path& twin, const Json& refusals);
+
+// Why a replay cannot be taken for what the browser did, judged by the stored pictures. Empty if it can.
+Result<std::string> doubt_about(Recording& recording, const Twin& twin, const Args& args);
 
 Result<void> translate_answer(const Twin& twin, Recording& recording, Json& answer);
 std::string translate_text(const Twin& twin, Recording& recording, std::string_view text);

@@ -68,10 +68,10 @@ Tally compare_words(ByteView stored, ByteView replayed) {
   return tally;
 }
 
-Result<Json> compare_all(Question& question, const Twin& twin, const Contents& contents) {
-  Recording& recording = question.recording;
+Result<Json> compare_all(Recording& recording, const Twin& twin, const Args& args) {
+  const Contents contents = TRY(Contents::of(recording));
   Workspace workspace(TRY(capture::Capture::open(twin.path)));
-  gpuwhy::replay::Replayer& replayer = *TRY(workspace.replayer(question.args));
+  gpuwhy::replay::Replayer& replayer = *TRY(workspace.replayer(args));
   TRY(replayer.restart());
   TRY(replayer.play_to(TRY(workspace.capture().last_event())));
   Json tallies = Json::array();
@@ -101,13 +101,19 @@ Result<Json> compare_all(Question& question, const Twin& twin, const Contents& c
   return tallies;
 }
 
-Result<void> verify(Question& question, Answer& answer) {
-  const Twin& twin = *TRY(question.twin());
-  const Contents& contents = *TRY(question.contents());
+Result<Json> tallies_of(Recording& recording, const Twin& twin, const Args& args) {
   const auto work = [&] {
-    return compare_all(question, twin, contents).transform([](const Json& found) { return json_text(found); });
+    return compare_all(recording, twin, args).transform([](const Json& found) { return json_text(found); });
   };
-  const Json tallies = Json::parse(TRY(run_in_child(work, "the replay", 10 * hang_seconds_in(question.args))));
+  return Json::parse(TRY(run_in_child(work, "the replay", 10 * hang_seconds_in(args))));
+}
+
+double percent_in(const Json& tally) {
+  return 100 * real_in(tally["different"]) / std::max(real_in(tally["total"]), 1.0);
+}
+
+Result<void> verify(Question& question, Answer& answer) {
+  const Json tallies = TRY(tallies_of(question.recording, *TRY(question.twin()), question.args));
   if (tallies.empty())
     return fail(
         "the capture keeps no picture and no result of a shader, so there is nothing to verify; replay it without "
@@ -121,7 +127,7 @@ Result<void> verify(Question& question, Answer& answer) {
   for (const Json& one : tallies) {
     // Shaders often fill buffers in an order that no two runs share, so those decide only where there is no picture.
     const bool decides = pixels == 0 || one["unit"] == "pixels";
-    verified &= !decides || 100 * real_in(one["different"]) <= percent * real_in(one["total"]);
+    verified &= !decides || percent_in(one) <= percent;
     if (one["different"] != 0) mismatches.push_back(one);
   }
   answer.data.update(
@@ -136,6 +142,17 @@ Result<void> verify(Question& question, Answer& answer) {
 }
 
 }  // namespace
+
+Result<std::string> doubt_about(Recording& recording, const Twin& twin, const Args& args) {
+  const std::string mix_up = TRY(Contents::of(recording)).mix_up();
+  if (TRY(recording.capture.meta("summary")).contains("replaced")) return mix_up;
+  const Json tallies = TRY(tallies_of(recording, twin, args));
+  if (tallies.empty()) return "the file stores no picture by which to check a replay";
+  const Json& worst = *std::ranges::max_element(tallies, {}, percent_in);
+  if (percent_in(worst) <= default_percent_that_may_differ) return "";
+  return std::format("the replay differs from the file's own picture of texture {} in {:.1f}% of its pixels{}{}",
+                     json_text(worst["resource"]["id"]), percent_in(worst), mix_up.empty() ? "" : "; ", mix_up);
+}
 
 Result<Answer> replay(Question& question) {
   Recording& recording = question.recording;

@@ -26,9 +26,11 @@ std::vector<WGPUFeatureName> features_of(WGPUAdapter adapter) {
   WGPUSupportedFeatures supported{};
   wgpuAdapterGetFeatures(adapter, &supported);
   std::vector features(supported.features, supported.features + supported.featureCount);
-  std::erase_if(features, [](uint32_t feature) {
-    return feature >= WGPUNativeFeature_PushConstants &&
-           feature != WGPUNativeFeature_TextureAdapterSpecificFormatFeatures && feature != WGPUNativeFeature_Subgroup;
+  constexpr auto stand_ins =
+      std::to_array<uint32_t>({WGPUNativeFeature_TextureAdapterSpecificFormatFeatures, WGPUNativeFeature_Subgroup,
+                               WGPUNativeFeature_ShaderPrimitiveIndex});
+  std::erase_if(features, [&](uint32_t feature) {
+    return feature >= WGPUNativeFeature_PushConstants && !std::ranges::contains(stand_ins, feature);
   });
   return features;
 }
