@@ -157,7 +157,11 @@ Result<Json> Browser::open_page(const Json& request) {
              {{"width", viewport_[0]}, {"height", viewport_[1]}, {"deviceScaleFactor", 1}, {"mobile", false}}));
   }
   const Result<Json> went = call(session, "Page.navigate", {{"url", url}});
-  if (went && !went->contains("errorText")) return id;
+  if (went && !went->contains("errorText")) {
+    // Lets the new document announce itself, unless it is busy.
+    std::ignore = call(session, "Page.getFrameTree", Json::object(), 2);
+    return id;
+  }
   std::ignore = serve({{"do", "close"}, {"page", id}});
   if (!went && (has_ended() || !went.error().message.contains("refuses"))) return std::unexpected(went.error());
   return fail("the browser cannot load {} ({}); check the address, and that its server runs", url,

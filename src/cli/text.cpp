@@ -61,6 +61,7 @@ std::string plain(const Json& value) {
   if (value.is_primitive()) return value.dump();
   if (value.empty()) return "none";
   if (is_reference(value)) {
+    if (value.contains("id") && value["id"].is_null() && value["name"] != "") return plain(value["name"]);
     const std::string label = plain(value["type"]) + " " + plain(value.contains("id") ? value["id"] : value["object"]);
     return value["name"] == "" ? label : std::format("{} ({})", label, plain(value["name"]));
   }

@@ -13,6 +13,7 @@ constexpr uint32_t most_scopes = 64;
 // As registered for a module's header.
 constexpr uint32_t glslang = 8;
 constexpr uint32_t shaderc = 13;
+constexpr uint32_t naga = 28;  // which it writes where the version belongs
 
 }  // namespace
 
@@ -56,6 +57,8 @@ void DebugInfo::advance(const Instruction& instruction) {
   if (std::exchange(block_ended_, false) && !carries) position_.line = 0;
   switch (instruction.op) {
     case Op::OpLine:
+      // That is where naga puts what has no place of its own.
+      if (shader_.binary().words()[2] == naga && instruction[1] == 1 && instruction[2] == 1) return;
       position_.file = text(instruction[0]);
       position_.line = instruction[1];
       return;

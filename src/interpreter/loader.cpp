@@ -371,7 +371,8 @@ class Loader {
                       .type = pointer->element,
                       .storage = instruction.as<StorageClass>(2),
                       .decorations = decorations(id),
-                      .initializer = instruction[3]};
+                      .initializer = instruction[3],
+                      .starts_null = binary_.definition(instruction[3]).op == Op::OpConstantNull};
     const StorageClass storage = variable.storage;
     const uint32_t cells = variable.type->cells;
     variable.laid_out = storage == StorageClass::Uniform || storage == StorageClass::StorageBuffer ||
@@ -527,7 +528,10 @@ class Loader {
       const uint64_t index = constant(code[at]);
       if (index < type->members.size()) {
         const Member& member = type->members[index];
-        path.pattern += (path.pattern.empty() ? "" : ".") + member.name;
+        // WGSL's compilers wrap a buffer's own type in a block.
+        const bool is_wrapped =
+            type->block && type->members.size() == 1 && member.name == "_0" && !path.pattern.empty();
+        if (!is_wrapped) path.pattern += (path.pattern.empty() ? "" : ".") + member.name;
         path.layout = member.decorations.layout;
         type = member.type;
       } else if (type->has_elements()) {

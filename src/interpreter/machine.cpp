@@ -290,7 +290,8 @@ void Machine::show_result(Lane& lane, const Code& code) {
     if (is_shown(*value.type)) trace_.change(code.label, *value.type, value.all());
   } else if (code.op == Op::OpVariable || (code.op == Op::OpFunctionParameter && !is_shown(*value.type))) {
     const Variable& variable = module_.variable(value[0].bits);
-    if (variable.is_in_lane() && (code.op != Op::OpVariable || variable.initializer != 0))
+    // In WGSL all of a function's variables start as zeros, long before their lines.
+    if (variable.is_in_lane() && (code.op != Op::OpVariable || (variable.initializer != 0 && !variable.starts_null)))
       show_stored(lane, id, {.type = &module_.no_type});
   } else if (is_shown(*value.type) && (trace_.by_instruction() || !module_[id].name.empty())) {
     trace_.change(module_.spelled(id), *value.type, value.all());

@@ -108,6 +108,7 @@ struct Variable {
   Decorations decorations;
   uint32_t slot = 0;  // among a lane's cells, or the workgroup's
   Id initializer = 0;
+  bool starts_null = false;
   bool laid_out = false;
   bool in_interface = false;
   std::vector<Varying> varyings;  // for each cell

@@ -93,6 +93,13 @@ def test_a_nan_is_traced_to_its_wgsl_line(page):
     assert "let falloff = sqrt(left);" in gpuwhy("explain", capture.path, "50,10").stdout
 
 
+def test_debug_shows_only_the_pages_own_names_and_lines(page):
+    text = gpuwhy("debug", page("chain").path, "--marker", "Lighting", "--pixel", "0,0").stdout
+    assert "lamp.reach " in text
+    assert "falloff = 8" in text
+    assert "falloff = 0" not in text
+
+
 def test_measurements_use_the_pages_terms(page, tmp_path):
     capture = page("chain&size=256")
     draws = [one["id"] for one in capture.events(kind="draw")]

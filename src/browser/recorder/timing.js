@@ -16,6 +16,16 @@ const queryPools = new WeakMap();
 /** @type {WeakSet<GPUDevice>} */
 const timedDevices = new WeakSet();
 
+/** @param {any} descriptor of a pass with no label */
+function nameByTarget(descriptor) {
+  const color = descriptor?.colorAttachments?.[0];
+  const view = known.get(color?.resolveTarget ?? color?.view ?? descriptor?.depthStencilAttachment?.view);
+  const texture = view?.texture ?? view;
+  if (!texture) return "";
+  const name = texture.isCanvas ? "canvas" : texture.gpu.label || `texture ${texture.id}`;
+  return `${color ? "Colour" : "Depth"} pass to ${name}`;
+}
+
 /**
  * Gives the descriptor to begin the pass with. The page's own timestamps serve if it has both.
  * @param {Track} track
@@ -38,7 +48,7 @@ function withTimestamps(track, type, descriptor) {
     writes = { querySet: pool.querySet, beginningOfPassWriteIndex: pool.next, endOfPassWriteIndex: pool.next + 1 };
     pool.next = (pool.next + 2) % QUERIES_IN_A_SET;
   }
-  const pass = { label: descriptor?.label ?? "", type, writes: { ...writes } };
+  const pass = { label: descriptor?.label || nameByTarget(descriptor), type, writes: { ...writes } };
   track.timed.push(pass);
   return [Object.create(descriptor ?? null, { timestampWrites: { value: writes } }), pass];
 }

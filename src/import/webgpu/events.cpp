@@ -194,7 +194,9 @@ class EventWriter {
       const Object& first = objects_[attachments[0].view.texture];
       const std::array<uint32_t, 3> extent = Texture(first).extent_at(attachments[0].view.mip);
       std::tie(pass_->width, pass_->height) = std::pair(extent[0], extent[1]);
-      const std::string to = Texture(first).is_canvas ? "the canvas" : first.name.empty() ? first.label() : first.name;
+      const auto resolve = std::ranges::find(attachments, "resolve", &Attachment::slot);
+      const Object& result = resolve != attachments.end() ? objects_[resolve->view.texture] : first;
+      const std::string to = !result.name.empty() ? result.name : Texture(result).is_canvas ? "canvas" : result.label();
       if (label.empty())
         pass_->name = std::format("{} pass to {}", attachments[0].slot == "color" ? "Colour" : "Depth", to);
     }

@@ -24,6 +24,7 @@ class Restorer {
 
   Result<void> texture(const Object& object, WGPUTexture handle) {
     std::vector<StoredTexels> all = contents_.initial_texels(object);
+    if (all.empty() && Texture(object).is_canvas) clear(handle);
     // Drawing depth clears the stencil beside it.
     std::ranges::stable_sort(all, {}, &StoredTexels::aspect);
     for (const StoredTexels& texels : all) {
@@ -45,6 +46,20 @@ class Restorer {
     if ((pending_ += bytes) < most_pending_bytes) return;
     gpu_.submit_and_wait({});
     pending_ = 0;
+  }
+
+  // Or else wgpu would, in the midst of the page's commands.
+  void clear(WGPUTexture handle) const {
+    if ((wgpuTextureGetUsage(handle) & WGPUTextureUsage_RenderAttachment) == 0) return;
+    const WGPURenderPassColorAttachment color{
+        nullptr,          wgpuTextureCreateView(handle, nullptr), WGPU_DEPTH_SLICE_UNDEFINED, nullptr, WGPULoadOp_Clear,
+        WGPUStoreOp_Store};
+    const WGPURenderPassDescriptor begin{.colorAttachmentCount = 1, .colorAttachments = &color};
+    const size_t errors_before = gpu_.errors.size();
+    WGPUCommandEncoder encoder = wgpuDeviceCreateCommandEncoder(gpu_.device, nullptr);
+    wgpuRenderPassEncoderEnd(wgpuCommandEncoderBeginRenderPass(encoder, &begin));
+    WGPUCommandBuffer commands = wgpuCommandEncoderFinish(encoder, nullptr);
+    if (gpu_.errors.size() == errors_before) gpu_.submit_and_wait({&commands, 1});
   }
 
   void write(WGPUTexture handle, const StoredTexels& texels, uint32_t slice, ByteView bytes) const {
