@@ -57,7 +57,7 @@ Result<Started> start(const Options& options) {
   std::vector<std::string>& words = command.arguments;
   words.push_back(TRY(find_browser(options, command.environment)));
   TemporaryFolder profile =
-      TRY(TemporaryFolder::beside(std::filesystem::absolute(temporary_root()) / "profile", "gpuwhy-browser-"));
+      TRY(TemporaryFolder::beside(std::filesystem::absolute(temporary_root()) / "gpuwhy-browser", "gpuwhy-browser-"));
   words.insert(words.end(), usual_flags.begin(), usual_flags.end());
   const bool is_software = options.contains("software") || !has_gpu();
   for (const std::string_view flag : is_software ? software_flags : hardware_flags) words.emplace_back(flag);

@@ -13,7 +13,7 @@ from programs import GPUWHY
 from tables import MIB, mib, table
 
 ROUNDS = 5
-SECONDS = 8
+SECONDS = 4
 SCENES = [
     ("three.js", "three_scene"),
     ("three.js, 4,000 draws", "three_scene&count=2000"),
