@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <bit>
 
+#include "spirv/editing.h"
+
 namespace gpuwhy::probe {
 namespace {
 
@@ -36,32 +38,6 @@ Words joined(Words first, std::span<const uint32_t> second) {
 
 size_t string_words(std::string_view text) {
   return text.size() / 4 + 1;
-}
-
-bool comes_before_types(Op op) {
-  constexpr std::array early{Op::OpCapability,
-                             Op::OpExtension,
-                             Op::OpExtInstImport,
-                             Op::OpMemoryModel,
-                             Op::OpEntryPoint,
-                             Op::OpExecutionMode,
-                             Op::OpExecutionModeId,
-                             Op::OpString,
-                             Op::OpSourceExtension,
-                             Op::OpSource,
-                             Op::OpSourceContinued,
-                             Op::OpName,
-                             Op::OpMemberName,
-                             Op::OpModuleProcessed,
-                             Op::OpDecorate,
-                             Op::OpMemberDecorate,
-                             Op::OpDecorationGroup,
-                             Op::OpGroupDecorate,
-                             Op::OpDecorateId,
-                             Op::OpDecorateString,
-                             Op::OpGroupMemberDecorate,
-                             Op::OpMemberDecorateString};
-  return std::ranges::contains(early, op);
 }
 
 // A module may declare each of these only once.
@@ -408,7 +384,7 @@ Words ShaderEditor::finish() const {
   bool annotated = false;
   bool declared = false;
   for (const Instruction& one : shader_.binary().instructions()) {
-    if (!annotated && !comes_before_types(one.op) && !std::exchange(annotated, true))
+    if (!annotated && !spirv::precedes_types(one.op) && !std::exchange(annotated, true))
       out = joined(std::move(out), annotations_);
     if (one.op == Op::OpFunction && !std::exchange(declared, true)) out = joined(std::move(out), globals_);
     switch (one.op) {

@@ -1,5 +1,7 @@
 #include "spirv/editing.h"
 
+#include <algorithm>
+#include <array>
 #include <spirv-tools/libspirv.hpp>
 
 #include "spirv/variables.h"
@@ -68,6 +70,33 @@ std::optional<Bytes> with_entry_point(const Binary& binary, std::string_view sta
     append(words, one.op, operands);
   }
   return as_bytes(words);
+}
+
+bool precedes_types(spv::Op op) {
+  using spv::Op;
+  constexpr std::array early{Op::OpCapability,
+                             Op::OpExtension,
+                             Op::OpExtInstImport,
+                             Op::OpMemoryModel,
+                             Op::OpEntryPoint,
+                             Op::OpExecutionMode,
+                             Op::OpExecutionModeId,
+                             Op::OpString,
+                             Op::OpSourceExtension,
+                             Op::OpSource,
+                             Op::OpSourceContinued,
+                             Op::OpName,
+                             Op::OpMemberName,
+                             Op::OpModuleProcessed,
+                             Op::OpDecorate,
+                             Op::OpMemberDecorate,
+                             Op::OpDecorationGroup,
+                             Op::OpGroupDecorate,
+                             Op::OpGroupMemberDecorate,
+                             Op::OpDecorateId,
+                             Op::OpDecorateString,
+                             Op::OpMemberDecorateString};
+  return std::ranges::contains(early, op);
 }
 
 void append(std::vector<uint32_t>& words, spv::Op op, std::span<const uint32_t> operands) {

@@ -17,6 +17,8 @@ std::optional<std::string> fault_in(ByteView code, uint32_t minor);
 // Gives this name to the stage's entry point, unless one has it already. Nothing unless there is just one to choose.
 std::optional<Bytes> with_entry_point(const Binary& binary, std::string_view stage, std::string_view name);
 
+// Whether a module must have this instruction before its first type.
+bool precedes_types(spv::Op op);
 void append(std::vector<uint32_t>& words, spv::Op op, std::span<const uint32_t> operands);
 std::vector<uint32_t> string_words(std::string_view text);
 Bytes as_bytes(std::span<const uint32_t> words);

@@ -52,32 +52,6 @@ PrintArgument argument_of(const Binary& binary, Id value) {
   }
 }
 
-bool precedes_types(Op op) {
-  constexpr std::array early{Op::OpCapability,
-                             Op::OpExtension,
-                             Op::OpExtInstImport,
-                             Op::OpMemoryModel,
-                             Op::OpEntryPoint,
-                             Op::OpExecutionMode,
-                             Op::OpExecutionModeId,
-                             Op::OpString,
-                             Op::OpSourceExtension,
-                             Op::OpSource,
-                             Op::OpSourceContinued,
-                             Op::OpName,
-                             Op::OpMemberName,
-                             Op::OpModuleProcessed,
-                             Op::OpDecorate,
-                             Op::OpMemberDecorate,
-                             Op::OpDecorationGroup,
-                             Op::OpGroupDecorate,
-                             Op::OpGroupMemberDecorate,
-                             Op::OpDecorateId,
-                             Op::OpDecorateString,
-                             Op::OpMemberDecorateString};
-  return std::ranges::contains(early, op);
-}
-
 // A call stays in its block, and so needs no change to the shader's control flow: it becomes calls of two new
 // functions, one that claims a record and one that stores a word. Each entry point first notes who it is.
 class Rewriter {
