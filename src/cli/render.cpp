@@ -19,7 +19,7 @@ Renderers shader_renderers();
 
 // NOLINTNEXTLINE(performance-unnecessary-value-param): renderers change it
 void render(std::string_view verb, Json answer, Text& out) {
-  if (answer.contains("imported_from") && verb != "crash" && answer.value("api", Json()) != "WebGPU")
+  if (answer.contains("imported_from") && verb != "crash" && !is_webgpu(answer))
     return export_renderers().at(verb)(answer, out);
   for (const auto group :
        {analysis_renderers, capture_renderers, crash_renderers, debug_renderers, explain_renderers, history_renderers,

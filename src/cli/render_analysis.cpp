@@ -180,7 +180,7 @@ void state(Json& answer, Text& out) {
     const auto is_own = [&](const Json& binding) { return binding["set"] == set["set"]; };
     if (std::ranges::none_of(answer["descriptors"], is_own)) continue;
     const std::string source = set["pushed"] == true ? "pushed" : plain(set["object"]) + ", bound";
-    heading(std::format("{} {}: {}", answer["api"] == "WebGPU" ? "Group" : "Set", plain(set["set"]),
+    heading(std::format("{} {}: {}", is_webgpu(answer) ? "Group" : "Set", plain(set["set"]),
                         set["status"] == "bound" ? source + " by " + plain(set["event"]) : plain(set["status"])),
             out);
     for (Json& binding : answer["descriptors"] | std::views::filter(is_own)) descriptor(binding, out);
@@ -195,11 +195,11 @@ void state(Json& answer, Text& out) {
   for (const Json& lack : answer["missing"]) out.line("Missing " + plain(lack), Style::bad);
 }
 
-std::string place_of(Json& use, const Json& subject) {
+std::string place_of(Json& use, const Json& subject, const char* set) {
   std::vector<std::string> parts;
   if (use["resource"] != subject["id"] && use["via"] != subject["id"])
     parts.push_back("object " + plain(use["resource"]));
-  if (!use["set"].is_null()) parts.push_back("set " + plain(use["set"]));
+  if (!use["set"].is_null()) parts.push_back(set + plain(use["set"]));
   if (!use["binding"].is_null())
     parts.push_back((use["how"] == "target" ? "color " : "binding ") + plain(use["binding"]));
   if (!use["via"].is_null()) parts.push_back("view " + plain(use["via"]));
@@ -215,7 +215,7 @@ void usage(Json& answer, Text& out) {
                     plain(use["name"]),
                     {plain(use["access"]) + (use["certainty"] == "bound" ? "" : ", " + plain(use["certainty"])), style},
                     plain(use["how"]),
-                    {place_of(use, answer["resource"]), Style::faint},
+                    {place_of(use, answer["resource"], is_webgpu(answer) ? "group " : "set "), Style::faint},
                     {plain(use["path"]), Style::accent}});
   }
   out.table({"event", "name", "access", "how", "where", "path"}, rows);

@@ -141,7 +141,7 @@ void buffer(Json& answer, Text& out) {
     out.line(std::format("{} after event {}, as the shaders of event {} declare it; --as gives plain numbers",
                          plain(answer["resource"]), plain(answer["event"]), plain(answer["typed_by"]["event"])),
              Style::faint);
-    for (Json& one : answer["blocks"]) block(one, answer["api"] == "WebGPU" ? "group" : "set", out);
+    for (Json& one : answer["blocks"]) block(one, is_webgpu(answer) ? "group" : "set", out);
     return;
   }
   out.line(

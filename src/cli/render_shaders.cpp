@@ -28,7 +28,7 @@ void vertices(Json& answer, Text& out) {
     if (answer["draws"] != 1) text += std::format(", draw {} of {}", plain(answer["draw"]), plain(answer["draws"]));
     out.line(text, Style::faint);
   }
-  Text::Row header{"vertex", "index", answer["api"] == "WebGPU" ? "vertex_index" : "gl_VertexIndex"};
+  Text::Row header{"vertex", "index", is_webgpu(answer) ? "vertex_index" : "gl_VertexIndex"};
   std::vector<Text::Row> rows;
   for (Json& one : answer["attributes"]) {
     header.emplace_back(plain(one["name"]));
@@ -127,7 +127,7 @@ void validation(Json& answer, Text& out) {
     std::vector<std::string>& of_rule = events[plain(one["rule"])];
     of_rule.push_back(plain(one["event"]));
     // A browser's errors name no rule.
-    if (answer["api"] == "WebGPU") of_rule.clear();
+    if (is_webgpu(answer)) of_rule.clear();
     if (of_rule.size() > most_in_full) continue;
     finding(one, out);
     out.line();
