@@ -61,6 +61,8 @@ void show_step(size_t number, Json& step, Text& out) {
   }
   if (step["givens"].size() > givens.size()) givens.emplace_back("...");
   if (!givens.empty()) out.line("   given " + joined(givens, ", "), Style::faint);
+  for (Json& caveat : step["caveats"])
+    out.line(std::format("   Note, {}: {}", place_text(caveat), plain(caveat["text"])), Style::bad);
   if (step["matches_gpu"] == false)
     out.line("   The interpreter does not match the GPU here: " + plain(step["comparison"]), Style::bad);
 }
@@ -78,6 +80,12 @@ void show_steps(Json& answer, Text& out) {
                : std::format("{} {}{}: {}", start, event_text(origin),
                              has_place(origin) ? ", " + place_text(origin) : "", plain(origin["why"])),
            origin["kind"] == "unknown" ? Style::bad : Style::strong);
+  if (!origin["dropped"].empty()) {
+    out.line(std::format("Dropped there since: {}, the last first. `history` says more.",
+                         counted(origin["dropped_total"], "fragment")),
+             Style::bad);
+    for (Json& one : origin["dropped"]) out.line(std::format("   {}: {}", event_text(one), plain(one["fate"])));
+  }
   if (origin["certainty"] == "heuristic") {
     out.line(plain(answer["ranking"]) + " To follow another: explain X,Y --resource ID --event (that step's, less 1).",
              Style::faint);

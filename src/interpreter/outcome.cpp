@@ -129,6 +129,10 @@ void Machine::add_outputs(const Variable& variable, const Type& type, uint32_t f
                 .component = varying.request.component,
                 .index = variable.decorations.index,
                 .built_in = varying.built_in};
+  if (name.starts_with('%') && output.component == 0 && output.index == 0) {
+    output.name = output.location ? std::format("location {}", *output.location)
+                                  : spv::BuiltInToString(static_cast<spv::BuiltIn>(varying.built_in.value_or(0)));
+  }
   const uint64_t slot = variable.slot + first;
   std::pair<uint64_t, const Code*> last{};
   for (auto at = output_stores_.lower_bound(slot); at != output_stores_.end() && at->first < slot + type.cells; ++at)

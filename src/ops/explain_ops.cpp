@@ -27,6 +27,7 @@ using probe::Explanation;
 using probe::Input;
 using Origin = Explanation::Origin;
 
+constexpr size_t most_dropped = 8;
 constexpr std::string_view ranking =
     "NaNs and unbound descriptors come first. Other inputs are ranked by running the shader again: the effect is how "
     "far the result moves when that input is black, plus a sixteenth of how far when it is white.";
@@ -73,6 +74,9 @@ Result<Json> as_json(const Capture& capture, const Cause& step) {
   for (size_t index = 0; const Input& input : step.influences.inputs)
     json["inputs"].push_back(TRY(as_json(capture, input, step.followed == index++)));
   json["inputs_complete"] = step.influences.complete;
+  json["caveats"] = Json::array();
+  for (const interpreter::Caveat& caveat : step.caveats)
+    json["caveats"].emplace_back(ops::json_of(caveat.place, ""))["text"] = caveat.text;
   json["givens"] = Json::array();
   for (const interpreter::Read& read : step.influences.givens) json["givens"].push_back(brief_of(read));
   return json;
@@ -101,7 +105,7 @@ Result<std::string> reason_for(const Capture& capture, const Explanation& explan
     case Origin::unbound: return input->problem;
     case Origin::clear: return "it is cleared to this value";
     case Origin::host: return "the program writes it from the CPU";
-    case Origin::undefined: return "the pass does not load its target and nothing draws there, so it is undefined";
+    case Origin::undefined: return "the pass does not load its target and no fragment writes there, so it is undefined";
     case Origin::unknown: return explanation.obstacle;
     case Origin::initial: break;
   }
@@ -123,6 +127,14 @@ Result<Json> as_json(const Capture& capture, const Explanation& explanation) {
   origin.update({{"kind", name_of(explanation.origin)},
                  {"why", TRY(reason_for(capture, explanation))},
                  {"certainty", ranked ? "heuristic" : "confirmed"}});
+  origin["dropped"] = Json::array();
+  for (const probe::HistoryRow& row : explanation.dropped | std::views::reverse | std::views::take(most_dropped)) {
+    origin["dropped"].push_back({{"event", row.event},
+                                 {"path", TRY(capture.event(row.event)).path},
+                                 {"primitive", or_null(row.fragment->primitive)},
+                                 {"fate", name_of(row.fragment->fate)}});
+  }
+  origin["dropped_total"] = explanation.dropped.size();
   Json steps = Json::array();
   for (const Cause& step : explanation.steps) steps.push_back(TRY(as_json(capture, step)));
   return Json{{"origin", std::move(origin)}, {"steps", std::move(steps)}, {"ranking", ranking}};
@@ -182,8 +194,10 @@ Operations explain_operations() {
                   "that, pass by pass. With a draw and no pixel, it says at which stage nothing is left of that draw.",
        .returns =
            "for a pixel, `value`, `steps[]`, last pass first (`event`, `path`, `kind`, `resource`, `pixel`, `value`, "
-           "`line`, `source`, `matches_gpu`, `inputs[]` by rank, `givens[]`), `origin` (`event`, `path`, `pixel`, "
-           "`line`, `kind`, `why`, `certainty`) and `ranking`; for a draw, `verdict`, `why`, `line`, `primitives`, "
+           "`line`, `source`, `matches_gpu`, `inputs[]` by rank, `givens[]`, `caveats[]`), `origin` (`event`, `path`, "
+           "`pixel`, "
+           "`line`, `kind`, `why`, `certainty`, `dropped[]`, `dropped_total`) and `ranking`; for a draw, `verdict`, "
+           "`why`, `line`, `primitives`, "
            "`stages[]`, `changed_pixels`, `lasting_pixels`, `pixel`, `by` and `notes[]`",
        .needs = Needs::device,
        .params = Params{{"at", Type::text, "X,Y", "a pixel, from the top left", true}} + where_params() + what_params(),

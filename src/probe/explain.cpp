@@ -14,8 +14,7 @@ using Kind = HistoryRow::Kind;
 using Origin = Explanation::Origin;
 
 constexpr size_t most_steps = 128;
-// An input is followed only if its effect is this much of the result, and of the first input's effect.
-constexpr double least_share_of_result = 0.1;
+// An input is followed only if its effect is this much of the first input's.
 constexpr double least_share_of_first = 0.25;
 
 Texel blend(const Blender& blender, uint32_t location, const Product& product, const Texel& held) {
@@ -31,7 +30,7 @@ Texel blend(const Blender& blender, uint32_t location, const Product& product, c
 
 class Walk {
  public:
-  explicit Walk(replay::Replayer& replayer) : replayer_(replayer) {}
+  Walk(replay::Replayer& replayer, capture::EventId last) : replayer_(replayer), last_(last) {}
 
   Result<Explanation> from(std::optional<Write> write) {
     while (write) {
@@ -42,6 +41,7 @@ class Walk {
       result_.steps.push_back({write->site, write->row(), write->source});
       Result<std::optional<Write>> next = examine(*write);
       if (!next && !replayer_.is_sound()) return std::unexpected(next.error());
+      last_ = before(write->row().event);
       write = next ? *std::move(next) : stop(next.error().message);
     }
     return std::move(result_);
@@ -62,14 +62,25 @@ class Walk {
     return end_as(Origin::unknown);
   }
 
+  // What should have been drawn over it is the likely bug.
+  Next end_blank(const Write& write, Origin origin) {
+    if (!write.site.texel || last_ <= write.row().event) return end_as(origin);
+    Result<History> since = pixel_history(replayer_, *write.site.texel, last_, write.row().event);
+    if (!since && !replayer_.is_sound()) return std::unexpected(since.error());
+    for (HistoryRow& row : std::move(since).value_or(History{}).rows) {
+      if (!row.wrote()) result_.dropped.push_back(std::move(row));
+    }
+    return end_as(origin);
+  }
+
   Next examine(const Write& write) {
     if (write.source) return last_writer(replayer_, *write.source, before(write.row().event));
     switch (write.row().kind) {
       case Kind::fragment: return examine_fragment(write);
       case Kind::storage: return examine_thread(write);
-      case Kind::clear: return end_as(Origin::clear);
+      case Kind::clear: return end_blank(write, Origin::clear);
       case Kind::host: return end_as(Origin::host);
-      case Kind::dont_care: return end_as(Origin::undefined);
+      case Kind::dont_care: return end_blank(write, Origin::undefined);
       case Kind::unexplained: return stop("it changed at this event, which does not name it; memory may be aliased");
       default: return stop("what this command copies is not followed");
     }
@@ -228,6 +239,7 @@ class Walk {
   Next go_on(const ShaderRunner& runner, const Product& product, const Outcome& outcome, const Write& write,
              double own) {
     step().not_finite = product.not_finite;
+    step().caveats = outcome.caveats;
     show(runner, product.not_finite ? product.not_finite->place : product.place);
     if (product.not_finite && !product.not_finite->read) return end_as(Origin::not_finite);
     const std::vector<Input>& inputs = step().influences.inputs;
@@ -266,6 +278,7 @@ class Walk {
   }
 
   replay::Replayer& replayer_;
+  capture::EventId last_;  // after which the site of the last step was read
   Explanation result_;
 };
 
@@ -278,11 +291,12 @@ std::string_view name_of(Origin origin) {
 }
 
 Result<Explanation> explain(replay::Replayer& replayer, const Site& site, capture::EventId last) {
-  return Walk(replayer).from(TRY(last_writer(replayer, site, last)));
+  return Walk(replayer, last).from(TRY(last_writer(replayer, site, last)));
 }
 
 Result<Explanation> explain(replay::Replayer& replayer, Write write) {
-  return Walk(replayer).from(std::move(write));
+  Walk walk(replayer, write.row().event);
+  return walk.from(std::move(write));
 }
 
 }  // namespace gpuwhy::probe

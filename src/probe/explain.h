@@ -30,6 +30,7 @@ struct Cause {
   Influences influences;
   std::optional<size_t> followed;  // among its inputs
   GpuComparison comparison;
+  std::vector<interpreter::Caveat> caveats;
 };
 
 struct Explanation {
@@ -50,6 +51,8 @@ struct Explanation {
   std::vector<Cause> steps;  // the last write first
   Origin origin = Origin::initial;
   std::string obstacle;  // for `unknown`
+  // The fragments that came to a pixel after it was cleared or left undefined, and did not write it.
+  std::vector<HistoryRow> dropped;
 };
 // Such as "not-finite".
 std::string_view name_of(Explanation::Origin origin);

@@ -1,5 +1,7 @@
 #include "probe/influence.h"
 
+#include <set>
+
 #include "probe/writers.h"
 
 namespace gpuwhy::probe {
@@ -58,6 +60,7 @@ class Ranking {
     for (auto& [resource, source] : sources_) {
       if (!source.atoms.empty()) result_.inputs.push_back(TRY(input_of(resource, source)));
     }
+    TRY(unmask_weak_inputs());
     for (auto& [descriptor, input] : unbound_) {
       input.effect = white_share * distance(plain_, TRY(rerun({.stand_in = descriptor})));
       result_.inputs.push_back(input);
@@ -181,6 +184,34 @@ class Ranking {
     if (source.open_depth) return distance(plain_, TRY(changed_to(*source.open_depth)));
     const Texel if_black = TRY(changed_to(0));
     return effect_of(plain_, if_black, TRY(changed_to(1)));
+  }
+
+  Result<Texel> with_black(const std::set<ObjectId>& resources) {
+    const auto texel = [&](const TexelAddress& at, Texel& value) {
+      if (resources.contains(at.image)) value = {};
+    };
+    const auto bytes = [&](ObjectId buffer, uint64_t offset, std::span<uint8_t> number) {
+      if (resources.contains(buffer) && sources_[buffer].known.contains({std::nullopt, offset}))
+        std::ranges::fill(number, 0);
+    };
+    return rerun({texel, bytes});
+  }
+
+  Result<void> unmask_weak_inputs() {
+    const double least = least_share_of_result * distance(plain_, {});
+    std::set<ObjectId> weak;
+    for (const Input& input : result_.inputs) {
+      if (input.effect < least && !sources_[input.site.resource()].open_depth) weak.insert(input.site.resource());
+    }
+    if (weak.size() < 2) return {};
+    const Texel without_any = TRY(with_black(weak));
+    if (distance(plain_, without_any) < least) return {};
+    for (Input& input : result_.inputs) {
+      std::set<ObjectId> others = weak;
+      if (others.erase(input.site.resource()) == 0) continue;
+      input.effect = std::max(input.effect, distance(TRY(with_black(others)), without_any));
+    }
+    return {};
   }
 
   // Among equals, the one in the middle, as that of a blur.

@@ -4,7 +4,8 @@
 //
 // An input's effect is how far the result moves when that input is black, plus a sixteenth of how far it moves when it
 // is white. The second term finds the black texture behind a black pixel, and breaks the tie between two factors. A
-// depth has no black, so its effect is that of there being nothing in the way.
+// depth has no black, so its effect is that of there being nothing in the way. Where several inputs each saturate the
+// result alone, none seems to matter, so those that seem not to are also tried with the rest of them black.
 
 #include "probe/products.h"
 #include "probe/shader_runner.h"
@@ -37,6 +38,9 @@ struct Influences {
   std::vector<interpreter::Read> givens;
   bool complete = true;  // else there were too many to try each
 };
+
+// An input matters only if its effect is this much of the result.
+inline constexpr double least_share_of_result = 0.1;
 
 // What comes of a run. Nothing if it no longer writes there.
 using Measure = std::function<std::optional<image::Texel>(const interpreter::Outcome&)>;

@@ -176,3 +176,35 @@ def test_on_a_strict_device(captured, monkeypatch, validated):
     assert meshes.ask("explain", marker="Behind")["verdict"] == "depth-rejected"
     assert meshes.ask("mesh", marker="Fine")["total"] == 3
     assert meshes.ask("debug", marker="Fine", vertex=1)["matches_gpu"] is True
+
+
+def with_tonemap(captured, tmp_path, body):
+    source = tmp_path / "new.frag"
+    source.write_text(
+        """#version 450
+        layout(binding = 1) uniform sampler2D blurred;
+        layout(binding = 2) uniform sampler2D tint;
+        layout(location = 0) out vec4 shown;
+        float sum(sampler2D image) { return dot(texture(image, gl_FragCoord.xy / 64.0).rgb, vec3(1)); }
+        void main() {"""
+        + body
+        + "}"
+    )
+    return captured("spread_sound").ask("explain", "47,15", replace=f"tonemap.frag={source}")
+
+
+def test_inputs_that_each_saturate_a_pixel_are_followed(captured, tmp_path):
+    answer = with_tonemap(captured, tmp_path, "shown = vec4(min(100 * sum(blurred) + 100 * sum(tint), 1));")
+    assert trail(answer)[:2] == [("Tonemap/Map", [47, 15]), ("Blur", [47, 15])]
+
+
+def test_a_pixel_that_nothing_wrote_names_the_fragment_that_was_dropped(captured, tmp_path):
+    origin = with_tonemap(captured, tmp_path, "if (sum(tint) > 0) discard; shown = vec4(1);")["origin"]
+    assert origin["kind"] == "undefined"
+    assert [(one["path"], one["fate"]) for one in origin["dropped"]] == [("Tonemap/Map", "discarded")]
+
+
+def test_a_variable_that_is_never_set_is_named(captured, tmp_path):
+    steps = with_tonemap(captured, tmp_path, "float unset; shown = vec4(unset);")["steps"]
+    (step,) = [one for one in steps if one["path"] == "Tonemap/Map"]
+    assert [one["text"] for one in step["caveats"]] == ["`unset` is read before it is written"]
