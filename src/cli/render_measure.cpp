@@ -24,7 +24,10 @@ void show_bottlenecks(Json& answer, Text& out) {
       savings.push_back(std::format("{} {} ms ({:.0f}%)", plain(trial["name"]), ms_in(trial["saved_ms"]),
                                     100 * trial["saved_share"].get<double>()));
     }
-    if (!savings.empty()) out.line("  Saved by " + joined(savings, ", "), Style::faint);
+    if (savings.empty()) continue;
+    out.line(std::format("  Of its best {} ms in the experiments, saved by {}", ms_in(pass["spread"]["least_ms"]),
+                         joined(savings, ", ")),
+             Style::faint);
   }
   if (answer["total"] != answer["passes"].size())
     out.line(std::format("\n{} of {} passes; --top gives more", answer["passes"].size(), plain(answer["total"])),
@@ -71,7 +74,7 @@ void show_shader_cost(Json& answer, Text& out) {
     const bool counts = one["significant"] == true;
     const std::string place =
         one["line"].is_null() ? plain(one["function"]) : plain(one["file"]) + ":" + plain(one["line"]);
-    const char* remark = one["saved_ms"].is_null() ? "kept: decides an index or a loop"
+    const char* remark = one["saved_ms"].is_null() ? "kept: decides an index, a bound or a loop"
                          : !counts                 ? "noise"
                          : one["steers"] == true   ? "also steers a branch"
                          : one["partial"] == true  ? "partly kept"
@@ -84,7 +87,8 @@ void show_shader_cost(Json& answer, Text& out) {
   }
   if (rows.empty()) return out.line("It has no arithmetic or image reads to take out.");
   out.table({"saves ms", "%", "where", "", "statement"}, rows);
-  out.line(std::format("Savings below {} ms are noise, and savings need not add up.", ms_in(answer["noise_ms"])),
+  out.line(std::format("Savings are from its best time, {} ms. Those below {} ms are noise, and they need not add up.",
+                       ms_in(answer["spread"]["least_ms"]), ms_in(answer["noise_ms"])),
            Style::faint);
   if (answer["left_out"] != 0)
     out.line(std::format("{} more were not measured.", plain(answer["left_out"])), Style::bad);

@@ -15,6 +15,7 @@ namespace {
 
 // Each costs a compilation and several runs.
 constexpr size_t most_statements = 400;
+constexpr uint32_t statements_between_checks = 8;
 // Of the work's time. Two compilations of much the same code differ by about this.
 constexpr double least_noise = 0.02;
 
@@ -94,6 +95,8 @@ Result<ShaderCost> shader_cost(replay::Replayer& replayer, const Schedule& sched
   cost.left_out = statements.all().size() - count;
   std::map<size_t, StatementCost> in_order;
   std::vector<std::pair<size_t, double>> times;
+  // The whole shader is timed again now and then, which shows how far the machine drifts meanwhile.
+  std::vector<Spread> whole{cost.time};
   for (uint32_t index = 0; index < count; ++index) {
     replayer.report_progress(std::format("measuring statement {} of {}", index + 1, count));
     const spirv::Statement& statement = statements.all()[index];
@@ -102,14 +105,15 @@ Result<ShaderCost> shader_cost(replay::Replayer& replayer, const Schedule& sched
     std::tie(one.is_partial, one.steers, one.samples) =
         std::tie(statement.is_partial, statement.steers, statement.samples);
     times.emplace_back(statement.instructions[0], TRY(time_without(index)).least);
+    if (index % statements_between_checks == 0) whole.push_back(TRY(time_without(std::nullopt)));
   }
   for (const size_t place : statements.fixed()) in_order[place] = describer.at(place, place);
 
-  // Timed again at the end, which shows how far the machine has drifted meanwhile.
-  const Spread again = TRY(time_without(std::nullopt));
-  cost.noise_ms = std::max(
-      {std::abs(again.least - cost.time.least), cost.time.median - cost.time.least, least_noise * again.least});
-  if (again.least < cost.time.least) cost.time = again;
+  whole.push_back(TRY(time_without(std::nullopt)));
+  std::ranges::sort(whole, {}, &Spread::least);
+  cost.time = whole.front();
+  const double slow = whole[whole.size() * 3 / 4].least;
+  cost.noise_ms = std::max({slow - cost.time.least, cost.time.median - cost.time.least, least_noise * cost.time.least});
   for (const auto& [place, ms] : times) in_order[place].saved_ms = std::max(0.0, cost.time.least - ms);
   for (auto& [place, one] : in_order) cost.statements.push_back(std::move(one));
   return cost;

@@ -234,7 +234,7 @@ class ProfileReport {
       add_key(item, "depth", depths[index]);
       const Timing& time = events_[index].time;
       // What rounding leaves of a difference is less than any clock can tell.
-      const double self_ms = std::round((time.ms - children_ms[index]) * 1e9) / 1e9;
+      const double self_ms = children_ms[index] > 0 ? std::round((time.ms - children_ms[index]) * 1e9) / 1e9 : time.ms;
       add_key(item, "self_ms", time.is_measured() ? Json(self_ms > 0 ? self_ms : 0.0) : Json());
       const auto held = children.find(static_cast<int32_t>(index));
       if (held != children.end() && std::ssize(held->second) > most_)

@@ -26,6 +26,14 @@ void add_sample(Timing& mean, double ms) {
   mean.most_ms = std::max(mean.most_ms, ms);
 }
 
+// A pass that only some frames have costs the others nothing.
+void add_absences(Timing& mean, uint32_t frames) {
+  if (!mean.is_measured() || mean.samples >= frames) return;
+  mean.ms = mean.ms * mean.samples / frames;
+  mean.least_ms = 0;
+  mean.samples = frames;
+}
+
 // Gives the chosen counters of the events and passes that a report shows.
 class CounterReader {
  public:
@@ -221,6 +229,10 @@ Result<Timings> stored_timings(const Capture& capture, Exported& exported, const
   TRY(take_frames(capture, exported, range, summary["frame_rule"].get<std::string>(), timings));
   take_events(exported, range, *counters, timings);
   TRY(take_passes(capture, exported, range, timings));
+  if (summary["frame_rule"] == "repeats") {
+    for (TimedEvent& event : timings.events) add_absences(event.time, timings.frame.samples);
+    for (TimedPass& pass : timings.passes) add_absences(pass.time, timings.frame.samples);
+  }
 
   timings.add_to_event = [&exported, counters](EventId event, Json& item) -> Result<void> {
     add_key(item, "global_id", global_id_of(exported, event));

@@ -49,6 +49,29 @@ Slices::Slices(const Binary& binary) : binary_(binary) {
     }
     if (code[place].op == Op::OpLoopMerge) guard_loop(place);
   }
+  guard_checks();
+}
+
+// Any comparison of integers that steers a branch may be what keeps a thread from going out of bounds.
+void Slices::guard_checks() {
+  std::unordered_set<Id> seen;
+  for (std::vector<Id> pending = conditions_; !pending.empty();) {
+    const Id id = pending.back();
+    pending.pop_back();
+    if (!holds_booleans(id) || !seen.insert(id).second) continue;
+    const Op op = binary_.definition(id).op;
+    if (op >= Op::OpIEqual && op <= Op::OpSLessThanEqual) guards_.push_back(id);
+    if (const auto sources = sources_.find(id); sources != sources_.end())
+      pending.insert(pending.end(), sources->second.begin(), sources->second.end());
+  }
+}
+
+// Of a value, a variable or a function.
+bool Slices::holds_booleans(Id id) const {
+  Instruction type = binary_.definition(binary_.definition(id)[0]);
+  if (type.op == Op::OpTypePointer) type = binary_.definition(type[2]);
+  if (type.op == Op::OpTypeVector) type = binary_.definition(type[1]);
+  return type.op == Op::OpTypeBool;
 }
 
 Id Slices::variable_of(Id pointer) const {

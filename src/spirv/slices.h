@@ -12,7 +12,7 @@ class Slices {
  public:
   explicit Slices(const Binary& binary);
 
-  // All that an index, an address or the end of a loop may depend on.
+  // All that an index, an address, a check of bounds or the end of a loop may depend on.
   [[nodiscard]] std::unordered_set<Id> guarding() const { return behind(guards_); }
   // All that any branch may depend on.
   [[nodiscard]] std::unordered_set<Id> steering() const { return behind(conditions_); }
@@ -20,6 +20,8 @@ class Slices {
  private:
   void follow(const Instruction& instruction, Id function);
   void guard_loop(size_t merge);
+  void guard_checks();
+  [[nodiscard]] bool holds_booleans(Id id) const;
   [[nodiscard]] Id variable_of(Id pointer) const;
   [[nodiscard]] std::unordered_set<Id> behind(std::vector<Id> pending) const;
 

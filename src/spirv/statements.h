@@ -3,8 +3,8 @@
 // A shader's statements, and the shader with one of them taken out, for measuring what each costs.
 //
 // To take one out, each of its calculations and image reads becomes the sum of its operands. So the statements that
-// feed it stay alive, and those that it feeds cannot be folded to constants. Whatever decides an index or the end of a
-// loop is left as it is, since the shader must neither fault nor hang.
+// feed it stay alive, and those that it feeds cannot be folded to constants. Whatever decides an index, a check of
+// bounds or the end of a loop is left as it is, since the shader must neither fault nor hang.
 
 #include <unordered_set>
 

@@ -7,6 +7,7 @@
 
 #include "base/wire.h"
 
+#include "statements_bounds.spv.h"
 #include "statements_core.spv.h"
 #include "statements_non_semantic.spv.h"
 #include "statements_stripped.spv.h"
@@ -30,6 +31,13 @@ TEST(Statements, TheShaderIsValidAndAnotherWithoutEach) {
     }
     EXPECT_EQ(variants.size(), statements.all().size());
   }
+}
+
+TEST(Statements, ACheckOfBoundsIsKept) {
+  const Shader shader = Shader::load(bytes_of(statements_bounds), "compute", "main", {}).value();
+  const Statements statements(shader);
+  EXPECT_EQ(statements.all().size(), 1U);
+  EXPECT_EQ(statements.fixed().size(), 1U);
 }
 
 }  // namespace

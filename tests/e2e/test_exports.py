@@ -275,6 +275,17 @@ def test_o3de_statistics_alone_have_no_times(written):
     assert "vertexCount" in gpuwhy("profile", export.path).stdout
 
 
+def test_a_pass_that_only_one_frame_has_costs_the_others_nothing(written, tmp_path):
+    for frame, more in enumerate([[], [("Rare", 9_000_000)], []], 1):
+        written(exports.timestamps_text([("Forward", 4_000_000), *more]), f"frame{frame}_timestamps.json")
+    profile = Capture(tmp_path).ask("profile")
+    assert profile["frame_ms"] == approx(7)
+    assert columns(profile["passes"], "name", "gpu_ms", "share") == [
+        ("Forward", approx(4), approx(4 / 7)),
+        ("Rare", approx(3), approx(3 / 7)),
+    ]
+
+
 def test_o3de_benchmark_folder(written, tmp_path):
     for frame in (1, 2, 10):
         written(exports.timestamps_text(o3de_passes(frame * 1_000_000)), f"frame{frame}_timestamps.json")

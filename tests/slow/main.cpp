@@ -176,7 +176,7 @@ void shaders(Frame& frame) {
   frame.add({.marker = "Lines", .fragment = waves_frag, .draws = {{{.fragment_rounds = 30}}}});
   frame.add({.marker = "Non-semantic", .fragment = waves_non_semantic, .draws = {waves}});
   frame.add({.marker = "Stripped", .fragment = waves_stripped, .draws = {waves}});
-  frame.add({.marker = "Vertices", .draws = {{{.cells = 16, .vertex_rounds = 800}}}});
+  frame.add({.marker = "Vertices", .draws = {{{.cells = 32, .vertex_rounds = 4000}}}});
   frame.add({.marker = "<b>&\"a;b\"\n\xff</b>", .fragment = waves_frag, .draws = {waves}});
   frame.churn();
 }
