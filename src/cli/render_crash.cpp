@@ -98,6 +98,7 @@ class CrashPrinter {
     Json& program = report_["program"];
     pair("File", report_["file"]);
     pair("Recorded by", report_["source"]);
+    if (report_["time"].is_null()) pair("File last changed", report_["file_time"]);
     pair("Time", report_["time"]);
     pair("Program", program["path"]);
     pair("Process ID", program["pid"]);
@@ -311,7 +312,7 @@ void watch_summary(Json& answer, Text& out) {
 void render_crash(Json& report, Headings headings, Text& out) {
   // A missing key is added when it is read, which would move those that are referred to.
   for (const char* key :
-       {"program", "system", "driver", "gpu", "source", "time", "api", "frame", "breadcrumbs", "capture"})
+       {"program", "system", "driver", "gpu", "source", "time", "file_time", "api", "frame", "breadcrumbs", "capture"})
     report.emplace(key, nullptr);
   CrashPrinter(report, headings, out).all();
 }

@@ -155,7 +155,7 @@ Json rgd_json(Json& report) {
   }
   Json all{{"crash_analysis_file",
             {{"input_crash_dump_file_name", get("/file")},
-             {"input_crash_dump_file_creation_time", get("/time")},
+             {"input_crash_dump_file_creation_time", get("/file_time")},
              {"rgd_cli_version", "gpuwhy"},
              {"json_schema_version", "1.3"},
              {"crashing_process_id", get("/program/pid")},

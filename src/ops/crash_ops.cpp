@@ -100,7 +100,8 @@ Result<Answer> report_crash(const Request& request) {
                                                       .host = args.has("host")}));
   std::error_code error;
   const auto written = last_write_time(path, error);
-  answer.emplace("time", error ? Json() : Json(utc_text(std::chrono::file_clock::to_sys(written))));
+  answer.emplace("time", nullptr);
+  answer["file_time"] = error ? Json() : Json(utc_text(std::chrono::file_clock::to_sys(written)));
   return Answer{std::move(answer)};
 }
 
@@ -142,7 +143,8 @@ Operations crash_operations() {
            "`in_progress_total`; `page_fault` (or null) with `address` as hexadecimal text, `precision`, "
            "`access`, `verdict`, `timeline[]` and `resources[]` (`name`, `type`, `destroyed`, `relation`, `size`, "
            "`address`, `flags[]`, `usage[]`, `details`, `allocation`, `timeline[]`); `hang` (`kind`, `seconds`), "
-           "`signal` or `device_lost`; `source`, `time`, `program`, `api`, `system`, `driver`, `gpu`, "
+           "`signal` or `device_lost`; `source`, `time` (which a dump lacks), `file_time`, `program`, `api`, `system`, "
+           "`driver`, `gpu`, "
            "`breadcrumbs`; `command_buffers[]` with `id`, `name`, `queue`, `status` and `tree[]` (`depth`, "
            "`status`, `kind`, `name`, `collapsed`); `resources[]`, `host`, `notes[]`",
        .params = {{"file", Type::path, "FILE", "the crash record or dump", true, true},

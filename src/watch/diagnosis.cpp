@@ -247,7 +247,7 @@ class Diagnosis {
       crash_.about["hang"] = {{"kind", shaded ? "shader" : "command"}, {"seconds", seconds}};
       crash_.confirmed = crash_.suspect_count == 1;
       crash_.verdict = std::format("The GPU has been running for {:.1f} s{}: {}.", seconds, where(),
-                                   shaded ? "a shader that never ends" : "a command that never ends");
+                                   shaded ? "a shader that has not ended" : "a command that has not ended");
       if (std::ranges::any_of(crash_.suspects, [](const auto& one) { return one.node.kind == "wait"; }))
         crash_.notes.emplace_back("Or else it is the wait among those commands that never ends.");
       crash_.notes.emplace_back("If the work is only slow, raise --hang-timeout.");
