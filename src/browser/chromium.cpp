@@ -33,7 +33,7 @@ struct Running {
 };
 
 Result<std::string> find_browser(const Options& options, const launch::Environment& environment) {
-  const std::string named = options.value("browser", environment.get(browser_variable));
+  std::string named = options.value("browser", environment.get(browser_variable));
   if (named.contains('/') && launch::is_file(named)) return named;
   for (const std::string_view name :
        named.empty() ? std::vector(browser_names.begin(), browser_names.end()) : std::vector<std::string_view>{named}) {

@@ -43,7 +43,7 @@ std::pair<std::string, std::string_view> obstacle_in(Json& recorder) {
   if (recorder["hasAdapter"] == false) return {"gets no WebGPU adapter", "try --software, or --window"};
   if (recorder["hasDevice"] == false)
     return {"has made no WebGPU device", "check that it needs no feature that gpuwhy hides, such as subgroups"};
-  if (recorder["lostDevice"] != "")
+  if (!recorder.value("lostDevice", "").empty())
     return {std::format("lost its device ({})", recorder.value("lostDevice", "")), "capture an earlier frame"};
   if (recorder["submits"] == 0)
     return {"has a WebGPU device, but never draws or submits anything", "if it waits for a click, use --window"};
@@ -73,7 +73,7 @@ Result<Tab> Tab::find(const Ask& ask, std::optional<int64_t> id) {
   std::optional<int64_t> only;
   for (const Json& page : TRY(ask({{"do", "pages"}}))) {
     if (id && page["id"] == *id) return Tab(ask, *id);
-    if (page["ended"] != "") continue;
+    if (!page.value("ended", "").empty()) continue;
     only = page["id"].get<int64_t>();
     open.push_back(std::format("{} ({})", *only, page.value("url", "")));
   }

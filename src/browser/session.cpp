@@ -75,7 +75,7 @@ Ask asking(const Path& socket) {
 }  // namespace
 
 Result<Path> session_folder() {
-  const Path folder = std::filesystem::absolute(temporary_root() / std::format("gpuwhy-pages-{}", user_number()));
+  Path folder = std::filesystem::absolute(temporary_root() / std::format("gpuwhy-pages-{}", user_number()));
   TRY(make_private_folder(folder));
   return folder;
 }

@@ -53,7 +53,8 @@ void show_numbers(const Json& values, size_t first_index, Text& out) {
 
 void show_frame_stats(Json& stats, Text& out) {
   if (stats["frame_ms"].is_number()) {
-    out.line(std::format("In the browser: {:.1f} frames a second, {} ms a frame, at worst {} ms; {} dropped",
+    out.line(std::format("In the browser{}: {:.1f} frames a second, {} ms a frame, at worst {} ms; {} dropped",
+                         stats.contains("frames") ? ", over " + counted(stats["frames"], "frame") : "",
                          1000 / stats["frame_ms"].get<double>(), ms_in(stats["frame_ms"]), ms_in(stats["worst_ms"]),
                          plain(stats["dropped_frames"])));
   }

@@ -5,6 +5,7 @@
 #include <random>
 
 #include "base/bytes.h"
+#include "wgsl/constants.h"
 #include "wgsl/rewrite.h"
 #include "wgsl/values.h"
 
@@ -93,6 +94,14 @@ TEST(Rewrite, KeepsLinesAndLeavesPointersAlone) {
   EXPECT_FALSE(text.contains("subgroups") || text.contains("chromium") || text.contains("texture_external"));
   for (const char* part : {"derivative_uniformity", "let p =", "let q =", "var same =", "vec2(counts), 0)"})
     EXPECT_THAT(text, HasSubstr(part));
+}
+
+TEST(Rewrite, LeavesConstantsToRunTimeOnTheSameLines) {
+  EXPECT_EQ(with_late_constants("const b = a * 2;\nconst a: f32 = mix(0.5,\n1, 2);\nfn f() { const c = b; g(v.a, c); }"),
+            "\n\n\nfn f() { let c = (  f32( mix(0.5f, 1, 2)) * 2); g(v.a, c); }");
+  for (const char* kept : {"const n = 4; var<private> v: array<f32, n>;",
+                           "const t = 1; const a = mix(0, 1, t); fn f(t: f32) -> f32 { return a; }"})
+    EXPECT_EQ(with_late_constants(kept), kept);
 }
 
 TEST(Rewrite, KeepsAnAutomaticLayout) {

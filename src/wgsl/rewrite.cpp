@@ -70,6 +70,11 @@ std::string for_replay(std::string_view source, bool keep_names) {
   }
   Insertions levels;
   for (; at < tokens.size(); ++at) {
+    if (tokens[at] == "@" && tokens[at + 1] == "diagnostic") {
+      // wgpu takes none on a statement, and checks no uniformity in fragment shaders.
+      for (size_t part = at; part < tokens.after(at + 2); ++part)
+        text.replace(tokens.offset_of(part), tokens[part].size(), tokens[part].size(), ' ');
+    }
     if (tokens[at] == "texture_external") text.replace(tokens.offset_of(at), tokens[at].size(), "texture_2d<f32> ");
     if (tokens[at] == "textureLoad" && externals.contains(tokens[at + 2])) {
       const size_t closing = tokens.after(at + 1) - 1;

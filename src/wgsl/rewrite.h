@@ -8,8 +8,9 @@
 
 namespace gpuwhy::wgsl {
 
-// For wgpu's compiler, without the directives that only browsers know, and with plain textures for external ones. That
-// compiler keeps the names of variables but not of values, so with `keep_names` each `let` that can be becomes a `var`.
+// For wgpu's compiler, without the directives and attributes that only browsers know, and with plain textures for
+// external ones. That compiler keeps the names of variables but not of values, so with `keep_names` each `let` that can
+// be becomes a `var`.
 std::string for_replay(std::string_view source, bool keep_names);
 
 // `replacement`, with each entry point mentioning all that it does in `original`, so that an automatic layout stays as

@@ -1,6 +1,7 @@
 // Three passes: Lighting, Copy and Present. In frame F the lamp's colour is (1, 0.5, F / 64), and a pixel has that times
 // sqrt(reach - x) / 8. So with &reach=40, all from x = 41 is NaN. &copies=N runs the second pass N times, &size sets the
-// canvas's side, &busy=MS has each frame spin for that long, and &invalid uses three objects without the usage for it.
+// canvas's side, &busy=MS has each frame spin for that long (with &awaits, after an `await`), and &invalid uses three
+// objects without the usage for it.
 import { COVER, SIZE, eachFrame, groupOf, openStage, shaderFrom } from "./stage.js";
 
 function misuse(device) {
@@ -15,7 +16,7 @@ function misuse(device) {
   device.createBindGroup({ layout: device.createBindGroupLayout({ entries }), entries: [{ binding: 0, resource }] });
 }
 
-export async function run(canvas, { reach = 64, size = SIZE, copies = 1, busy = 0, invalid }) {
+export async function run(canvas, { reach = 64, size = SIZE, copies = 1, busy = 0, awaits, invalid }) {
   const { device, context } = await openStage(canvas, Number(size));
   if (invalid !== undefined) misuse(device);
 
@@ -57,7 +58,8 @@ export async function run(canvas, { reach = 64, size = SIZE, copies = 1, busy = 
   const copy = passOf("Copy", copying, "rgba16float", lit.createView());
   const present = passOf("Present", copying, "rgba8unorm", copied.createView());
 
-  eachFrame((frame) => {
+  eachFrame(async (frame) => {
+    if (awaits !== undefined) await null;
     for (const end = performance.now() + Number(busy); performance.now() < end;);
     const encoder = device.createCommandEncoder();
     light(encoder, lit);

@@ -49,11 +49,16 @@ def test_reading_and_replacing(launch, tmp_path):
     assert "no GPUBuffer" in refusal("read-buffer", "Nothing")
 
 
-@pytest.mark.parametrize(("query", "verdict"), [("chain&busy=200", "CPU"), ("chain&size=1024&copies=12", "GPU")])
+@pytest.mark.parametrize(
+    ("query", "verdict"),
+    [("chain&busy=200", "CPU"), ("chain&busy=200&awaits", "CPU"), ("chain&size=1024&copies=12", "GPU")],
+)
 def test_what_limits_a_slow_page(query, verdict, launch):
     launch(query)
     stats = gpuwhy_json("frame-stats")
     assert stats["bound"]["verdict"] == verdict, stats
+    assert stats["bound"]["budget_ms"] < 21
+    assert stats["dropped_frames"] > 0
 
 
 def listening_ports():

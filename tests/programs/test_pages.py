@@ -67,6 +67,22 @@ def test_each_offered_feature_replays(page):
     assert [tuple(pixel) for pixel in capture.picture()[8, 4::8]] == [(51, 102, 153)] * 7
 
 
+def test_what_browsers_take_and_wgpu_does_not(page):
+    answer = page("dialect").ask("pixel", "5,5")
+    assert (answer["value"], answer["exact"]) == (pytest.approx([0.25, 0.5, 1, 1], abs=1 / 255), True)
+
+
+def test_a_replay_that_is_not_the_browsers_picture_is_not_exact(page):
+    answer = page("dialect&beyond").ask("pixel", "5,5")
+    assert not answer["exact"]
+    assert "differs from the browser's" in answer["capture_lacks"][0]
+
+
+def test_small_numbers_that_differ_do_not_verify(page):
+    capture = page("compute&beyond", "--submit", F)
+    assert not gpuwhy_json("replay", capture.path, "--verify", status=1)["verified"]
+
+
 def test_the_first_frame_has_objects_made_in_it(page):
     capture = page("memory", "--frame", 0)
     assert capture.ask("replay", verify=True)["mismatches"] == []
@@ -106,6 +122,7 @@ def test_measurements_use_the_pages_terms(page, tmp_path):
     for verb in ("profile", "overdraw", "bottlenecks"):
         assert {one["name"] for one in capture.ask(verb)["passes"]} == {"Lighting", "Copy", "Present"}
     assert "sqrt(left)" in gpuwhy("shader-cost", capture.path, "--event", draws[0]).stdout
+    assert capture.ask("object", capture.ask("shader-cost", event=draws[0])["shader"])["name"] == "lighting.wgsl"
     capture.ask("flamegraph", "-o", tmp_path / "flame.svg")
     assert "Lighting" in (tmp_path / "flame.svg").read_text()
 

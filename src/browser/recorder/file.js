@@ -105,6 +105,7 @@ async function fileOf(source) {
     browser: /\w*Chrome\/[\d.]+/.exec(navigator.userAgent)?.[0],
     [source.plan.unit]: source.first,
     frameStats: {
+      frames: stats.frames,
       avgFrameMs: stats.frame_ms,
       worstFrameMs: stats.worst_ms,
       refreshMs: stats.refresh_ms,

@@ -6,6 +6,9 @@
 const COMPUTE_ONLY_AFTER_MS = 1000;
 const FRAMES_REMEMBERED = 60;
 const REFRESH_PROBES = 8;
+// Ticks that are all further apart than this show a busy page, and not the display.
+const SLOWEST_REFRESH_MS = 21;
+const USUAL_REFRESH_MS = 1000 / 60;
 
 /** @typedef {{ ms: number, cpuMs: number, submitMs: number }} FrameTime */
 
@@ -69,16 +72,19 @@ function refreshMs() {
 
 function watchAnimationFrames() {
   if (!nativeRequestFrame) return;
-  realm.requestAnimationFrame = (/** @type {FrameRequestCallback} */ callback) =>
-    nativeRequestFrame((/** @type {number} */ time) => {
+  realm.requestAnimationFrame = (/** @type {FrameRequestCallback} */ callback) => {
+    let start = -1;
+    const request = nativeRequestFrame((/** @type {number} */ time) => {
       tick(time);
-      const start = performance.now();
-      try {
-        callback(time);
-      } finally {
-        thisFrame.cpuMs += performance.now() - start;
-      }
+      start = performance.now();
+      callback(time);
     });
+    // What follows an `await` runs after the callback has returned, and before the next.
+    nativeRequestFrame(() => {
+      if (start >= 0) thisFrame.cpuMs += performance.now() - start;
+    });
+    return request;
+  };
 }
 
 function probeRefresh(left = REFRESH_PROBES) {
@@ -126,7 +132,8 @@ function statsOf(times) {
   const refresh = refreshMs();
   const mean = (/** @type {keyof FrameTime} */ key) =>
     times.length > 0 ? times.reduce((sum, time) => sum + time[key], 0) / times.length : null;
-  const dropped = times.reduce((sum, time) => sum + Math.max(Math.round(time.ms / refresh) - 1, 0), 0);
+  const budget = refresh > SLOWEST_REFRESH_MS ? USUAL_REFRESH_MS : refresh;
+  const dropped = times.reduce((sum, time) => sum + Math.max(Math.round(time.ms / budget) - 1, 0), 0);
   return {
     frames: times.length,
     frame_ms: mean("ms"),

@@ -48,8 +48,10 @@ class Splitter : public nlohmann::json_sax<Json> {
   bool end_array() override { return close(); }
 
   bool key(std::string& name) override {
-    if (!open_.empty()) open_.back().key = std::move(name);
-    if (open_.empty() && depth_ == 1) section_ = std::move(name);
+    if (!open_.empty())
+      open_.back().key = std::move(name);
+    else if (depth_ == 1)
+      section_ = std::move(name);
     return true;
   }
 

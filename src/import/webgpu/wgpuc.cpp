@@ -80,6 +80,7 @@ Json frame_stats_of(const Json& given, std::optional<double> gpu_ms) {
   Json stats{{"frame_ms", number("avgFrameMs")},  {"worst_ms", number("worstFrameMs")},
              {"refresh_ms", number("refreshMs")}, {"dropped_frames", number("skippedTotal")},
              {"cpu_ms", number("cpuSubmitMs")},   {"gpu_ms", gpu_ms ? Json(*gpu_ms) : Json()}};
+  if (at(given, "frames").is_number()) stats["frames"] = given["frames"];
   stats["bound"] = bound_of(stats);
   return stats;
 }

@@ -42,6 +42,15 @@ Result<capture::Capture> with_replacements(const capture::Capture& capture, cons
   });
 }
 
+Result<void> doubt_dropped_work(const capture::Capture& capture, const Front& front, Json& answer) {
+  const Json summary = TRY(capture.meta("summary"));
+  if (whole_in(at(summary, "validation_messages")) == 0) return {};
+  front.progress("note: the page raised validation errors, so this may count work that the browser dropped");
+  if (!answer.contains("findings")) return {};
+  for (Json& finding : answer["findings"]) finding["certainty"] = "heuristic";
+  return {};
+}
+
 }  // namespace
 
 Result<Answer> run(const Operation& operation, const Args& args, const Front& front, capture::Capture capture) {
@@ -50,7 +59,11 @@ Result<Answer> run(const Operation& operation, const Args& args, const Front& fr
   if (args.has("replace")) capture = TRY(with_replacements(capture, args));
   if (std::ranges::contains(shared_verbs, operation.name)) {
     Workspace workspace(std::move(capture));
-    return operation.handler({args, front, &workspace});
+    Answer answer = TRY(operation.handler({args, front, &workspace}));
+    if (operation.name == "usage") answer.data["api"] = api_name;
+    if (operation.name == "lint" || operation.name == "graph")
+      TRY(doubt_dropped_work(workspace.capture(), front, answer.data));
+    return answer;
   }
   Recording recording = TRY(Recording::open(capture));
   Question question(operation, args, front, recording, identity_of(capture, args));

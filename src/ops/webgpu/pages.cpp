@@ -27,7 +27,8 @@ Result<Tab> tab_in(const Args& args) {
 Result<Answer> open_pages(const Ask& ask) {
   Json pages = Json::array();
   for (const Json& page : TRY(ask({{"do", "pages"}}))) {
-    if (page["ended"] == "") pages.push_back(TRY(TRY(Tab::find(ask, page["id"].get<int64_t>())).describe()));
+    if (page.value("ended", "").empty())
+      pages.push_back(TRY(TRY(Tab::find(ask, page["id"].get<int64_t>())).describe()));
   }
   return Answer{{{"pages", pages}, {"total", pages.size()}}};
 }
@@ -168,10 +169,10 @@ Result<Answer> read_live_texture(const Request& request) {
   const Args& args = request.args;
   if (!args.has("pixel")) return image_answer(request, [&] { return live_reading(args); });
   const Pixel pixel = TRY(pixel_in(args, "pixel"));
-  const Reading reading = TRY(live_reading(args));
+  Reading reading = TRY(live_reading(args));
   Answer answer = TRY(pixel_answer(pixel, reading));
   if (args.has("output") || args.has("stats"))
-    answer.data.update(TRY(image_answer(request, [&] { return reading; })).data);
+    answer.data.update(TRY(image_answer(request, [&] { return std::move(reading); })).data);
   return answer;
 }
 

@@ -38,6 +38,9 @@ class Translator {
       value = translate_text(twin_, recording_, text_in(value));
     } else if (value.is_number_integer() && std::ranges::contains(keys_of_events, key)) {
       value = twin_.command_of(value.get<EventId>()).id;
+    } else if (value.is_number_integer() && key == "shader") {
+      const std::optional<ObjectId> own = twin_.object_of(value.get<ObjectId>());
+      value = own ? Json(*own) : Json();
     } else if (value.is_array()) {
       for (Json& inner : value) translate(inner, key);
     } else if (value.size() == 3 && value.contains("id") && value.contains("type") && value.contains("name")) {

@@ -68,8 +68,7 @@ Result<Twin> Twin::open(Recording& recording, const std::string& identity, const
   const auto make = [&](const Path& draft) -> Result<void> {
     front.progress("playing the capture through wgpu, which only the first such command does");
     TRY(make_twin(recording, args, draft));
-    if (recording.has_initial_state) return {};
-    // WebGPU Inspector's files may hold wrong bytes, and nothing else shows it.
+    // wgpu may treat a shader's fault otherwise than the browser, and WebGPU Inspector's files may hold wrong bytes.
     const std::string doubt =
         TRY(doubt_about(recording, TRY(read(recording, TRY(capture::Capture::open(draft)))), args));
     capture::Amender amender = TRY(capture::Amender::open_draft(draft, draft));

@@ -13,11 +13,14 @@ namespace {
 // Of a channel's range, or of its value if that is above 1.
 constexpr double channel_tolerance = 8.0 / 255;
 constexpr double float_tolerance = 1e-3;
+// Of a buffer's typical number. A sum that cancels has an error of the size of its terms.
+constexpr double cancelled_tolerance = 1e-5;
 constexpr double default_percent_that_may_differ = 1;
 
-bool is_close(double one, double other, double tolerance) {
+bool is_close(double one, double other, double relative, double absolute) {
   if (std::isnan(one) || std::isnan(other)) return std::isnan(one) && std::isnan(other);
-  return one == other || std::abs(one - other) <= tolerance * std::max(1.0, std::min(std::abs(one), std::abs(other)));
+  return one == other ||
+         std::abs(one - other) <= std::max(absolute, relative * std::min(std::abs(one), std::abs(other)));
 }
 
 struct Tally {
@@ -47,14 +50,26 @@ Result<Tally> compare_pictures(const image::Picture& stored, const image::Pictur
     for (uint32_t x = 0; x < stored.width; ++x) {
       bool same = true;
       for (size_t channel = 0; channel < (with_alpha ? 4U : 3U); ++channel)
-        same &= is_close(one[x][channel], other[x][channel], channel_tolerance);
+        same &= is_close(one[x][channel], other[x][channel], channel_tolerance, channel_tolerance);
       if (!same && tally.different++ == 0) tally.first = {x, y};
     }
   }
   return tally;
 }
 
+double typical_size_in(ByteView words) {
+  std::vector<float> sizes;
+  for (size_t place = 0; place + 4 <= words.size(); place += 4) {
+    if (const auto value = load<float>(&words[place]); std::isnormal(value)) sizes.push_back(std::abs(value));
+  }
+  if (sizes.empty()) return 0;
+  const auto middle = sizes.begin() + std::ssize(sizes) / 2;
+  std::ranges::nth_element(sizes, middle);
+  return *middle;
+}
+
 Tally compare_words(ByteView stored, ByteView replayed) {
+  const double least = cancelled_tolerance * typical_size_in(stored);
   Tally tally{stored.size() / 4};
   for (size_t place = 0; place + 4 <= stored.size(); place += 4) {
     const std::array values{load<float>(&stored[place]), load<float>(&replayed[place])};
@@ -62,7 +77,7 @@ Tally compare_words(ByteView stored, ByteView replayed) {
     const bool are_floats =
         std::ranges::none_of(values, [](float value) { return std::fpclassify(value) == FP_SUBNORMAL; });
     const bool same = load<uint32_t>(&stored[place]) == load<uint32_t>(&replayed[place]) ||
-                      (are_floats && is_close(values[0], values[1], float_tolerance));
+                      (are_floats && is_close(values[0], values[1], float_tolerance, least));
     tally.different += same ? 0 : 1;
   }
   return tally;
@@ -112,6 +127,12 @@ double percent_in(const Json& tally) {
   return 100 * real_in(tally["different"]) / std::max(real_in(tally["total"]), 1.0);
 }
 
+// Shaders often fill buffers in an order that no two runs share, so those decide only where there is no picture.
+const Json& worst_that_decides(const Json& tallies) {
+  return *std::ranges::max_element(tallies, {},
+                                   [](const Json& one) { return std::pair(one["unit"] == "pixels", percent_in(one)); });
+}
+
 Result<void> verify(Question& question, Answer& answer) {
   const Json tallies = TRY(tallies_of(question.recording, *TRY(question.twin()), question.args));
   if (tallies.empty())
@@ -123,11 +144,8 @@ Result<void> verify(Question& question, Answer& answer) {
   uint64_t pixels = 0;
   for (const Json& one : tallies) pixels += one["unit"] == "pixels" ? whole_in(one["total"]) : 0;
   Json mismatches = Json::array();
-  bool verified = true;
+  const bool verified = percent_in(worst_that_decides(tallies)) <= percent;
   for (const Json& one : tallies) {
-    // Shaders often fill buffers in an order that no two runs share, so those decide only where there is no picture.
-    const bool decides = pixels == 0 || one["unit"] == "pixels";
-    verified &= !decides || percent_in(one) <= percent;
     if (one["different"] != 0) mismatches.push_back(one);
   }
   answer.data.update(
@@ -144,12 +162,18 @@ Result<void> verify(Question& question, Answer& answer) {
 }  // namespace
 
 Result<std::string> doubt_about(Recording& recording, const Twin& twin, const Args& args) {
-  const std::string mix_up = TRY(Contents::of(recording)).mix_up();
+  std::string mix_up = TRY(Contents::of(recording)).mix_up();
   if (TRY(recording.capture.meta("summary")).contains("replaced")) return mix_up;
   const Json tallies = TRY(tallies_of(recording, twin, args));
-  if (tallies.empty()) return "the file stores no picture by which to check a replay";
-  const Json& worst = *std::ranges::max_element(tallies, {}, percent_in);
+  if (tallies.empty())
+    return recording.has_initial_state ? "" : "the file stores no picture by which to check a replay";
+  const Json& worst = worst_that_decides(tallies);
   if (percent_in(worst) <= default_percent_that_may_differ) return "";
+  if (recording.has_initial_state) {
+    return std::format("the replay differs from the browser's {} in {:.1f}% of its {}",
+                       recording.objects[worst["resource"]["id"].get<ObjectId>()].label(), percent_in(worst),
+                       text_in(worst["unit"]));
+  }
   return std::format("the replay differs from the file's own picture of texture {} in {:.1f}% of its pixels{}{}",
                      json_text(worst["resource"]["id"]), percent_in(worst), mix_up.empty() ? "" : "; ", mix_up);
 }

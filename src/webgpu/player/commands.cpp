@@ -140,18 +140,17 @@ class Encoder {
     if (compute_ != nullptr) wgpuComputePassEncoderEnd(std::exchange(compute_, nullptr));
     pipeline_ = no_object;
     set_groups_.clear();
+    set_vertices_.clear();
   }
 
-  // Pipelines and groups wait for the draw, which alone tells the layout of each group.
+  // Pipelines, groups and vertex buffers wait for the draw, which alone tells their layouts.
   void set(std::string_view name, const Json& given) {
     const auto real = [&](std::string_view key) { return static_cast<float>(real_in(at(given, key))); };
     const auto whole = [&](std::string_view key) { return u32_in(at(given, key)); };
     const ObjectId buffer = id_in(at(given, "buffer"));
     const uint64_t offset = whole_in(at(given, "offset"));
     const uint64_t size = whole_in(at(given, "size"), WGPU_WHOLE_SIZE);
-    if (name == "setVertexBuffer" && buffer != no_object && size > 0) {
-      wgpuRenderPassEncoderSetVertexBuffer(render_, whole("slot"), resources_.buffer(buffer), offset, size);
-    } else if (name == "setIndexBuffer" && size > 0) {
+    if (name == "setIndexBuffer" && size > 0) {
       wgpuRenderPassEncoderSetIndexBuffer(
           render_, resources_.buffer(buffer),
           gpu_.pick(at(given, "indexFormat"), "", "uint16 uint32", WGPUIndexFormat_Uint16), offset, size);
@@ -168,6 +167,18 @@ class Encoder {
     }
   }
 
+  void bind_vertices(const Bindings& bound) {
+    for (uint32_t next = 0; const uint32_t slot : resources_.vertex_slots_of(pipeline_)) {
+      const uint32_t index = next++;
+      const auto found = bound.vertices.find(slot);
+      if (found == bound.vertices.end() || found->second.id == no_object || found->second.bytes.empty()) continue;
+      const BoundBuffer& wanted = found->second;
+      if (std::exchange(set_vertices_[index], wanted) == wanted) continue;
+      wgpuRenderPassEncoderSetVertexBuffer(render_, index, resources_.buffer(wanted.id), wanted.bytes.begin,
+                                           wanted.bytes.size());
+    }
+  }
+
   // False if the pipeline cannot be used.
   bool bind(const Bindings& bound) {
     if (std::exchange(pipeline_, bound.pipeline) != bound.pipeline) {
@@ -177,6 +188,7 @@ class Encoder {
       if (gpu_.errors.size() > errors) broken_.insert(pipeline_);
     }
     if (broken_.contains(pipeline_)) return false;
+    if (render_ != nullptr) bind_vertices(bound);
     for (uint32_t index = 0; index < resources_.groups_of(pipeline_); ++index) {
       const auto group = bound.groups.find(index);
       std::pair wanted(resources_.group(group != bound.groups.end() ? group->second.id : no_object, pipeline_, index),
@@ -305,6 +317,7 @@ class Encoder {
   ObjectId pipeline_{};
   std::unordered_set<ObjectId> broken_;
   std::map<uint32_t, std::pair<WGPUBindGroup, std::vector<uint32_t>>> set_groups_;
+  std::map<uint32_t, BoundBuffer> set_vertices_;
 };
 
 }  // namespace

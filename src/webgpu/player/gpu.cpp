@@ -15,6 +15,8 @@ std::string on_one_line(WGPUStringView message) {
   std::vector<std::string_view> lines;
   for (const auto line : std::views::split(text, '\n')) {
     const std::string_view kept = trimmed(std::string_view(line));
+    // A compiler's message draws the line and marks a place under it.
+    if (kept.starts_with("│")) continue;
     if (!kept.empty() && kept != "Validation Error" && kept != "Caused by:" && !kept.starts_with("In wgpu"))
       lines.push_back(kept);
   }

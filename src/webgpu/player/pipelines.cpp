@@ -1,6 +1,7 @@
 #include <deque>
 
 #include "webgpu/player/resources.h"
+#include "wgsl/constants.h"
 #include "wgsl/rewrite.h"
 
 namespace gpuwhy::webgpu::player {
@@ -17,6 +18,15 @@ constexpr std::string_view blend_factors =
     "src-alpha-saturated constant one-minus-constant src1 one-minus-src1 src1-alpha one-minus-src1-alpha";
 
 // Turns the parts of a pipeline's descriptor into wgpu's, and keeps what they point to.
+// wgpu takes no holes among a pipeline's vertex buffers, so it gets only those that are read.
+std::vector<uint32_t> read_slots(const Json& layouts) {
+  std::vector<uint32_t> slots;
+  for (uint32_t slot = 0; slot < items(layouts).size(); ++slot) {
+    if (!items(at(layouts[slot], "attributes")).empty()) slots.push_back(slot);
+  }
+  return slots;
+}
+
 class Parts {
  public:
   explicit Parts(Gpu& gpu) : gpu_(gpu) {}
@@ -34,7 +44,8 @@ class Parts {
   }
 
   void add_buffers(const Json& given, WGPUVertexState& state) {
-    for (const Json& one : items(given)) {
+    for (const uint32_t slot : read_slots(given)) {
+      const Json& one = given[slot];
       std::vector<WGPUVertexAttribute>& attributes = attributes_.emplace_back();
       for (const Json& attribute : items(at(one, "attributes"))) {
         attributes.push_back({gpu_.pick(at(attribute, "format"), "", vertex_formats, WGPUVertexFormat_Uint8),
@@ -117,11 +128,23 @@ WGPUShaderModule Resources::module(ObjectId id) {
     // The label becomes the name of the source file.
     const std::string name = objects_[id].name.empty() ? objects_[id].label() : objects_[id].name;
     const size_t errors_before = gpu_.errors.size();
-    WGPUShaderModule made = gpu_.compile(wgsl::for_replay(text_in(at(given, "code")), true), name);
-    if (gpu_.errors.size() == errors_before) return made;
-    gpu_.errors.resize(errors_before);
-    return gpu_.compile(wgsl::for_replay(text_in(at(given, "code")), false), name);
+    const std::string_view code = text_in(at(given, "code"));
+    WGPUShaderModule made = nullptr;
+    for (const bool keep_names : {true, false}) {
+      for (const bool late_constants : {false, true}) {
+        gpu_.errors.resize(errors_before);
+        made =
+            gpu_.compile(wgsl::for_replay(late_constants ? wgsl::with_late_constants(code) : code, keep_names), name);
+        if (gpu_.errors.size() == errors_before) return made;
+      }
+    }
+    gpu_.blame(errors_before, "wgpu's compiler lacks some WGSL that browsers take");
+    return made;
   });
+}
+
+std::vector<uint32_t> Resources::vertex_slots_of(ObjectId pipeline) {
+  return read_slots(at(at(objects_[pipeline].descriptor(), "vertex"), "buffers"));
 }
 
 WGPURenderPipeline Resources::render_pipeline(ObjectId id) {

@@ -18,6 +18,8 @@ class Resources {
   WGPUTextureView view(ObjectId id);
   WGPURenderPipeline render_pipeline(ObjectId id);
   WGPUComputePipeline compute_pipeline(ObjectId id);
+  // The page's slot for each of wgpu's.
+  std::vector<uint32_t> vertex_slots_of(ObjectId pipeline);
   // How many groups its layout has.
   uint32_t groups_of(ObjectId pipeline);
   // Made for the layout that the pipeline has there, since files do not say where an automatic one came from.
