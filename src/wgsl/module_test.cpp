@@ -97,8 +97,9 @@ TEST(Rewrite, KeepsLinesAndLeavesPointersAlone) {
 }
 
 TEST(Rewrite, LeavesConstantsToRunTimeOnTheSameLines) {
-  EXPECT_EQ(with_late_constants("const b = a * 2;\nconst a: f32 = mix(0.5,\n1, 2);\nfn f() { const c = b; g(v.a, c); }"),
-            "\n\n\nfn f() { let c = (  f32( mix(0.5f, 1, 2)) * 2); g(v.a, c); }");
+  EXPECT_EQ(
+      with_late_constants("const b = a * 2;\nconst a: f32 = mix(0.5,\n1, 2);\nfn f() { const c = b; g(v.a, c); }"),
+      "\n\n\nfn f() { let c = (  f32( mix(0.5f, 1, 2)) * 2); g(v.a, c); }");
   for (const char* kept : {"const n = 4; var<private> v: array<f32, n>;",
                            "const t = 1; const a = mix(0, 1, t); fn f(t: f32) -> f32 { return a; }"})
     EXPECT_EQ(with_late_constants(kept), kept);
