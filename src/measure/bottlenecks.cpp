@@ -10,6 +10,8 @@ constexpr double heavy_overdraw = 4;
 // Targets below this take no time to speak of, so a pass with no draws then shows only what any pass costs.
 constexpr double small_target_bytes = 1 << 20;
 constexpr double least_share_to_confirm = 0.4;
+// Experiments take turns, so that a device whose speed drifts does not favour one of them.
+constexpr uint32_t laps_in_a_turn = 3;
 
 // Each trial takes away what the one before it did, and more.
 Parts parts_of(double whole, double trivial, double one_pixel, double empty) {
@@ -82,13 +84,29 @@ Result<void> BottleneckFinder::run_trials(const capture::Pass& pass, Bottleneck&
   trivial.fragment = Changes::Fragment::flat;
   Changes unrasterised = Changes::none();
   unrasterised.no_rasterising = true;
-  for (const auto& [name, change] : {std::pair("trivial-shader", experiment_.changing(trivial)),
-                                     std::pair("one-pixel", experiment_.changing(Changes::none(), true)),
-                                     std::pair("no-rasterizing", experiment_.changing(unrasterised)),
-                                     std::pair("no-draws", experiment_.without_draws())}) {
-    found.trials.push_back(
-        {name, TRY(Stopwatch(replayer_, schedule_).time(pass.first_event, pass.last_event, repeats_, change))});
+  struct Run {
+    const char* name;
+    replay::Replayer::CommandHook change;
+    std::vector<Lap> laps;
+  };
+  auto runs = std::to_array<Run>({{"whole", {}, {}},
+                                  {"trivial-shader", experiment_.changing(trivial), {}},
+                                  {"one-pixel", experiment_.changing(Changes::none(), true), {}},
+                                  {"no-rasterizing", experiment_.changing(unrasterised), {}},
+                                  {"no-draws", experiment_.without_draws(), {}}});
+  Stopwatch stopwatch(replayer_, schedule_);
+  for (uint32_t done = 0; done < repeats_; done += laps_in_a_turn) {
+    const uint32_t laps = std::min(laps_in_a_turn, repeats_ - done);
+    for (Run& run : runs) {
+      std::ranges::move(
+          TRY(stopwatch.laps(pass.first_event, pass.last_event, Stopwatch::Grain::passes, laps, run.change)),
+          std::back_inserter(run.laps));
+    }
   }
+  const auto places = schedule_.places(pass.first_event, pass.last_event);
+  found.time = spread_of(runs[0].laps, places);
+  if (found.time.least <= 0) return {};
+  for (const Run& run : std::span(runs).subspan(1)) found.trials.push_back({run.name, spread_of(run.laps, places)});
   // A driver may drop the vertex shader where nothing is rasterised, so that trial is reported and not used.
   found.parts =
       parts_of(found.time.least, found.trials[0].time.least, found.trials[1].time.least, found.trials[3].time.least);
@@ -120,21 +138,26 @@ Result<void> BottleneckFinder::count(const capture::Pass& pass, Bottleneck& foun
 }
 
 Result<Bottleneck> BottleneckFinder::examine(const capture::Pass& pass) {
-  Bottleneck found{.time = TRY(Stopwatch(replayer_, schedule_).time(pass.first_event, pass.last_event, repeats_))};
-  if (pass.type != "render") {
+  Bottleneck found;
+  const bool renders = pass.type == "render";
+  const Result<void> entered = renders ? experiment_.enter(pass.first_event) : Result<void>{};
+  if (renders && entered) {
+    TRY(run_trials(pass, found));
+  } else {
+    found.time = TRY(Stopwatch(replayer_, schedule_).time(pass.first_event, pass.last_event, repeats_));
+  }
+  if (!renders) {
     found.verdict = "compute";
     found.why = "it only runs compute or ray shaders, which have no stages to take away";
     found.fix = "`shader-cost` gives each line's share of a dispatch";
     return found;
   }
-  const Result<void> entered = experiment_.enter(pass.first_event);
-  if (!entered || found.time.least <= 0) {
+  if (!found.parts) {
     found.verdict = "unknown";
     found.why = entered ? "it is too short for the device's clock"
                         : entered.error().message.substr(0, entered.error().message.find(';'));
     return found;
   }
-  TRY(run_trials(pass, found));
   TRY(count(pass, found));
   judge(found);
   return found;

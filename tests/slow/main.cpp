@@ -137,7 +137,10 @@ void verdicts(Frame& frame) {
   frame.add({.marker = "fill-rate", .side = 1024, .draws = {{{}, 3}}, .format = wide, .blends = true});
   frame.add({.marker = "fragment-arithmetic", .fragment = waves_frag, .draws = {{{.fragment_rounds = 10}}}});
   frame.add({.marker = "geometry", .draws = {{{.cells = 16, .vertex_rounds = 800}}}});
-  frame.add({.marker = "tiny-triangles", .draws = {{{.cells = 160}}}, .tests_depth = true});
+  frame.add({.marker = "tiny-triangles",
+             .fragment = waves_frag,
+             .draws = {{{.cells = 160, .fragment_rounds = 2}}},
+             .tests_depth = true});
   frame.add({.marker = "overdraw", .draws = {{{}, 60}}, .format = wide, .blends = true});
   frame.add(
       {.marker = "heavy-targets", .side = 2048, .draws = {{{.extent = 0.01F}}}, .format = wide, .tests_depth = true});
