@@ -50,6 +50,7 @@ void add_parts(WholePipeline& whole, const VkGraphicsPipelineCreateInfo& from, V
   take(&Info::pRasterizationState, geometry_part);
   take(&Info::pDepthStencilState, shader_part);
   take(&Info::pMultisampleState, shader_part | output_part);
+  take(&Info::pColorBlendState, output_part);
   take(&Info::layout, geometry_part | shader_part);
   if ((parts & geometry_part) != 0) {
     whole.info.renderPass = from.renderPass;
