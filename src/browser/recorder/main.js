@@ -1,6 +1,7 @@
 // What gpuwhy calls, through the DevTools protocol. Each method takes one JSON value and gives one. An error's message is
 // for the user.
 
+const LONGEST_FRAME_MS = 5000;
 const MOST_BYTES_READ = 64 << 20;
 
 /** @type {Blob | undefined} the last that was read back, for `bytes` to give */
@@ -106,6 +107,13 @@ const service = {
     timing.users += Number(withPasses);
     // A slow page gets longer, for a few whole frames.
     for (let round = 0; round < 10 && times.length < 3; round++) await new Promise((wake) => setTimeout(wake, ms));
+    // The frame under way may be the slow one: a page runs ahead of the GPU for a few frames, and then waits.
+    const ended = times.length;
+    for (
+      const end = performance.now() + LONGEST_FRAME_MS;
+      ended > 0 && times.length === ended && performance.now() < end;
+    )
+      await new Promise((wake) => setTimeout(wake, USUAL_REFRESH_MS));
     timing.users -= Number(withPasses);
     timing.listeners.delete(onTimes);
     pace.listeners.delete(onFrame);
