@@ -41,6 +41,13 @@ T* given_or(const T*& state, Arena& arena, const T& otherwise) {
   return writable(state);
 }
 
+// A pipeline that always discards has no attachments, and validation then finds it at odds with a dynamic render pass.
+bool discards_by_command(const replay::Device& device, const DrawSetup& setup, const Changes& changes) {
+  return changes.no_rasterising && !setup.state.rasterizer_discard &&
+         device.properties().apiVersion >= VK_API_VERSION_1_3 &&
+         device.gpu().vk->vkCmdSetRasterizerDiscardEnable != nullptr;
+}
+
 void change_rasterisation(WholePipeline& whole, const DrawSetup& setup, const Changes& changes, Arena& arena) {
   auto* raster = given_or(whole.info.pRasterizationState, arena,
                           {.sType = VK_STRUCTURE_TYPE_PIPELINE_RASTERIZATION_STATE_CREATE_INFO, .lineWidth = 1});
@@ -218,6 +225,8 @@ Result<void> Variants::make_pipeline(const DrawSetup& setup, const Code& code, V
   }
   if (!whole.always_discards()) {
     change_rasterisation(whole, setup, variant.changes, arena);
+    if (discards_by_command(replayer_.device(), setup, variant.changes))
+      whole.dynamic.insert(VK_DYNAMIC_STATE_RASTERIZER_DISCARD_ENABLE);
     change_tests(whole, variant.changes, arena);
     if (!variant.changes.writes) mask_colors(whole, setup, arena);
   }
@@ -290,6 +299,8 @@ void Variants::bind(const Variant& variant, const DrawSetup& setup, std::optiona
   VkCommandBuffer commands = replayer_.transfer().batch().commands();
   if (variant.pipeline != VK_NULL_HANDLE) {
     vk.vkCmdBindPipeline(commands, VK_PIPELINE_BIND_POINT_GRAPHICS, variant.pipeline);
+    if (discards_by_command(replayer_.device(), setup, variant.changes))
+      vk.vkCmdSetRasterizerDiscardEnable(commands, VK_TRUE);
   } else {
     if (!variant.stages.empty())
       vk.vkCmdBindShadersEXT(commands, variant.stages.size(), variant.stages.data(), variant.shaders.data());

@@ -2,12 +2,13 @@
 
 import functools
 import os
+import re
 from xml.etree import ElementTree
 
 import numpy as np
 import pytest
 from disguise import disguised
-from harness import BUILD, ROOT, SANITIZED, Capture, gpuwhy, refusal
+from harness import BUILD, BUNDLE, ROOT, SANITIZED, Capture, gpuwhy, refusal
 from PIL import Image
 
 SQUARE = 64 * 64
@@ -231,12 +232,20 @@ MEASURING = [
 @pytest.mark.parametrize("scene", ["history", "msaa", "subpasses", "dynamic", "reuse", "compute", "demo"])
 def test_measuring_is_valid_vulkan_and_leaves_the_replay_as_it_was(captured, scene):
     capture = captured(scene)
-    validating = os.environ | {"VK_INSTANCE_LAYERS": "VK_LAYER_KHRONOS_validation"}
+    validating = os.environ | {
+        "VK_ADD_LAYER_PATH": str(BUNDLE / "share/vulkan/explicit_layer.d"),
+        "VK_INSTANCE_LAYERS": "VK_LAYER_KHRONOS_validation",
+        "VK_LOADER_DEBUG": "layer",
+    }
+    said = ""
     for verb, *flags in MEASURING:
         done = gpuwhy(
             verb, capture.path, *flags, env=validating, status=2 if (scene, verb) == ("compute", "overdraw") else 0
         )
-        assert "Validation" not in done.stdout + done.stderr
+        said += done.stdout + done.stderr
+    # The loader goes on without a layer that it cannot find.
+    assert 'Insert instance layer "VK_LAYER_KHRONOS_validation"' in said
+    assert re.findall("Validation (?:Error|Warning).*\n.*", said) == []
     gpuwhy("replay", capture.path, "--verify", env=validating)
 
 
