@@ -2,14 +2,15 @@
 
 import functools
 import os
-import re
 from xml.etree import ElementTree
 
 import numpy as np
 import pytest
 from disguise import disguised
-from harness import BUILD, BUNDLE, ROOT, SANITIZED, Capture, gpuwhy, refusal
+from harness import BUILD, ROOT, SANITIZED, Capture, gpuwhy, refusal
 from PIL import Image
+from test_scenes_alone import VALIDATION
+from test_traps_alone import MESSAGE_ID
 
 SQUARE = 64 * 64
 VERDICTS = ["fill-rate", "fragment-arithmetic", "geometry", "tiny-triangles", "overdraw", "heavy-targets"]
@@ -232,11 +233,8 @@ MEASURING = [
 @pytest.mark.parametrize("scene", ["history", "msaa", "subpasses", "dynamic", "reuse", "compute", "demo"])
 def test_measuring_is_valid_vulkan_and_leaves_the_replay_as_it_was(captured, scene):
     capture = captured(scene)
-    validating = os.environ | {
-        "VK_ADD_LAYER_PATH": str(BUNDLE / "share/vulkan/explicit_layer.d"),
-        "VK_INSTANCE_LAYERS": "VK_LAYER_KHRONOS_validation",
-        "VK_LOADER_DEBUG": "layer",
-    }
+    # No performance hints: a trivial fragment shader leaves outputs unread on purpose.
+    validating = os.environ | VALIDATION | {"VK_LAYER_REPORT_FLAGS": "error,warn"}
     said = ""
     for verb, *flags in MEASURING:
         done = gpuwhy(
@@ -245,7 +243,7 @@ def test_measuring_is_valid_vulkan_and_leaves_the_replay_as_it_was(captured, sce
         said += done.stdout + done.stderr
     # The loader goes on without a layer that it cannot find.
     assert 'Insert instance layer "VK_LAYER_KHRONOS_validation"' in said
-    assert re.findall("Validation (?:Error|Warning).*\n.*", said) == []
+    assert MESSAGE_ID.findall(said) == []
     gpuwhy("replay", capture.path, "--verify", env=validating)
 
 
