@@ -266,7 +266,7 @@ Operations page_operations() {
        .params = Params{{.name = "duration_ms",
                          .type = Type::integer,
                          .value = "MS",
-                         .help = "measure for this long, or until 3 frames (default: 1000)",
+                         .help = "measure for this long or until 3 frames, and to that frame's end (default: 1000)",
                          .least = 1,
                          .most = longest_sample_ms},
                         {"no_passes", Type::flag, "", "add no timestamps to the passes"}} +
