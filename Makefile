@@ -1,6 +1,7 @@
 # make build          leaves build/bin/gpuwhy; TARGETS="a b" builds only those
 # make test           unit and end-to-end tests; needs no GPU, display or root
 # make demo           captures, verifies and draws our own scene
+# make package        writes build/gpuwhy-VERSION-linux-x86_64.tar.gz, which needs nothing of this checkout
 # make test-programs  captures real programs; tests/programs/install.sh gets their packages
 # make lint, make format, make sanitize, make bench, make docs
 #
@@ -33,19 +34,19 @@ COMPILER_PACKAGE = $(basename $(notdir $(shell ls $(PREFIX)/conda-meta/gxx_impl_
 CCACHE = $(BIN)/ccache;base_dir=$(CURDIR);hash_dir=false;compiler_check=string:$(COMPILER_PACKAGE)
 OPTIONS = -G Ninja -DCMAKE_BUILD_TYPE=Release -DCMAKE_PREFIX_PATH=$(PREFIX) -DCMAKE_MAKE_PROGRAM=$(BIN)/ninja \
   -DCMAKE_CXX_COMPILER=$(BIN)/x86_64-conda-linux-gnu-g++ "-DCMAKE_CXX_COMPILER_LAUNCHER=$(CCACHE)" \
-  -DPython3_EXECUTABLE=$(BIN)/python -DCMAKE_BUILD_RPATH=$(PREFIX)/lib -DGPUWHY_BUNDLE=$(PREFIX) \
+  -DPython3_EXECUTABLE=$(BIN)/python -DGPUWHY_BUNDLE=$(PREFIX) \
   -DGPUWHY_WERROR=ON -DGPUWHY_SANITIZE=$(SANITIZE)
 
-# Left out under the sanitizers: what runs none of our code, and what repeats a scene only for a driver's sake.
-SANITIZED_E2E = tests/e2e -k 'not (alone or disguise or valid_vulkan or from_the_start or each_step or after_draw)'
+# Left out under the sanitizers: what runs none of our code, and what repeats a scene only for a driver's or the manual's sake.
+SANITIZED_E2E = tests/e2e -k 'not (alone or disguise or valid_vulkan or from_the_start or each_step or after_draw or test_recipes)'
 
-FOLDERS = $(wildcard src include demo tests tools)
+FOLDERS = $(wildcard src include demo tests tools viewer)
 CXX_FILES = $(shell find $(FOLDERS) -name '*.cpp' -o -name '*.h')
-SCRIPT_FILES = eslint.config.js $(shell find $(FOLDERS) -name '*.js' -o -name '*.html')
+SCRIPT_FILES = eslint.config.js $(shell find $(FOLDERS) -name '*.js' -o -name '*.html' -o -name '*.ts' -o -name '*.tsx' -o -name '*.css')
 NPM_BIN := node_modules/.bin
 keep_if_given = $(if $(filter command line,$(origin $(1))),keep)
 
-.PHONY: build test demo test-programs lint format sanitize bench docs configure environment pygfx
+.PHONY: build test demo package test-programs lint format sanitize bench docs configure environment pygfx
 .NOTPARALLEL:
 
 build: configure
@@ -53,13 +54,16 @@ build: configure
 
 test: build
 	$(BIN)/ctest --test-dir $(BUILD) --output-on-failure --no-tests=error --parallel 2 --timeout 600
-	$(BIN)/python -m pytest $(E2E)
+	$(BIN)/python -m pytest -n 2 --dist loadfile $(E2E)
 
 demo: build
 	$(GPUWHY) capture -o $(BUILD)/demo.gpuwhy --frame 10 -- $(BUILD)/bin/gpuwhy-demo
 	$(GPUWHY) replay $(BUILD)/demo.gpuwhy --verify
 	$(GPUWHY) passes $(BUILD)/demo.gpuwhy
 	$(GPUWHY) image $(BUILD)/demo.gpuwhy -o $(BUILD)/demo.png
+
+package: build
+	$(BIN)/python tools/package.py $(BUILD) $(PREFIX)
 
 test-programs: build pygfx node_modules
 	$(BIN)/python -m pytest -ra tests/programs
@@ -71,8 +75,9 @@ lint: build node_modules
 	$(BIN)/ruff format --check $(FOLDERS)
 	$(BIN)/mypy tools
 	$(NPM_BIN)/prettier --check $(SCRIPT_FILES)
-	$(NPM_BIN)/eslint --max-warnings 0 $(filter %.js,$(SCRIPT_FILES))
+	$(NPM_BIN)/eslint --max-warnings 0 $(filter %.js %.ts %.tsx,$(SCRIPT_FILES))
 	$(NPM_BIN)/tsc --project src/browser/recorder
+	$(NPM_BIN)/tsc --project viewer
 	$(BIN)/python tools/tidy.py $(BUILD)
 
 format: environment node_modules
@@ -92,7 +97,7 @@ docs: build
 	@mkdir -p docs && mv $(BUILD)/commands.md docs/commands.md
 
 # Starts afresh when the options or the packages change. Packages keep their old dates, so Ninja would not notice.
-configure: environment
+configure: environment node_modules
 	@wanted="$$(echo $(OPTIONS); cat $(PREFIX)/.made-from 2>/dev/null)"; \
 	if [ "$$wanted" != "$$(cat $(BUILD)/configured-with 2>/dev/null)" ] || [ ! -f $(BUILD)/build.ninja ]; then \
 	  $(BIN)/cmake --fresh --log-level=WARNING -S . -B $(BUILD) $(OPTIONS) && \

@@ -33,11 +33,15 @@ dependencies:
   - zlib=1.3
   - openexr=3.4
   - cpp-httplib=0.43
+  - ftxui=6.1
+  - imgui=1.92
   # Tests and linters
   - gtest=1.18
   - pytest=9
+  - pytest-xdist=3
   - numpy=2
   - pillow=12
+  - pyte=0.8  # a terminal, in which `top` is tested
   - mcp=1.28  # the official client, against which the server is tested
   - clang-tools=22.1
   - clang-22=22.1  # only for its built-in headers, without which clang-tidy cannot parse

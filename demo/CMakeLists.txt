@@ -1,10 +1,11 @@
 add_subdirectory(kit)
 
-add_executable(gpuwhy-demo main.cpp meshes.cpp renderer.cpp world.cpp)
+add_executable(gpuwhy-demo bugs.cpp main.cpp meshes.cpp renderer.cpp world.cpp)
 target_link_libraries(gpuwhy-demo PRIVATE kit)
 
 # -g embeds the source, so that a capture can show it.
-foreach(shader blur_down.frag blur_up.frag lighting.frag lighting.vert screen.vert shadow.vert sky.frag tonemap.frag)
+foreach(shader blur_down.frag blur_up.frag blur_wide.frag lighting.frag lighting.vert screen.vert shadow.vert sky.frag
+               tonemap.frag)
   string(REPLACE . _ name ${shader})
   gpuwhy_shader(gpuwhy-demo ${name} shaders/${shader} -g)
 endforeach()

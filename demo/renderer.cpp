@@ -2,6 +2,7 @@
 
 #include "blur_down_frag.spv.h"
 #include "blur_up_frag.spv.h"
+#include "blur_wide_frag.spv.h"
 #include "lighting_frag.spv.h"
 #include "lighting_vert.spv.h"
 #include "screen_vert.spv.h"
@@ -32,8 +33,9 @@ Image make_hdr_target(Gpu& gpu, const std::string& name, uint32_t halvings) {
 
 }  // namespace
 
-Renderer::Renderer() : screen_vertex_(make_shader(gpu_, "screen.vert", screen_vert)) {
-  const Meshes meshes = make_meshes();
+Renderer::Renderer(Bug bug) : screen_vertex_(make_shader(gpu_, "screen.vert", screen_vert)) {
+  Meshes meshes = make_meshes();
+  plant(bug, meshes);
   ranges_ = meshes.ranges;
   vertices_ =
       upload_buffer(gpu_, "Vertices", std::as_bytes(std::span(meshes.vertices)), VK_BUFFER_USAGE_VERTEX_BUFFER_BIT);
@@ -41,16 +43,20 @@ Renderer::Renderer() : screen_vertex_(make_shader(gpu_, "screen.vert", screen_ve
   uniforms_ = make_buffer(gpu_, "Scene uniforms", sizeof(Scene), VK_BUFFER_USAGE_UNIFORM_BUFFER_BIT, Memory::mapped);
   prepare_shadow();
   prepare_lighting();
-  prepare_bloom();
+  prepare_bloom(bug);
   prepare_tonemap();
 }
 
-void Renderer::prepare_shadow() {
+void Renderer::prepare_shadow_map() {
   shadow_map_ = make_image(gpu_, {.name = "Shadow map",
                                   .format = VK_FORMAT_D16_UNORM,
                                   .extent = {1024, 1024, 1},
                                   .usage = VK_IMAGE_USAGE_DEPTH_STENCIL_ATTACHMENT_BIT | VK_IMAGE_USAGE_SAMPLED_BIT});
   shadow_pass_ = make_pass(gpu_, "Shadow pass", {{.image = &shadow_map_, .after = readable}});
+}
+
+void Renderer::prepare_shadow() {
+  prepare_shadow_map();
   shadow_set_ = make_set(gpu_, "Shadow inputs", {uniform(uniforms_)});
   shadow_pipeline_ = make_pipeline(gpu_, {.name = "Shadow pipeline",
                                           .layout = make_layout(gpu_, {shadow_set_.layout}),
@@ -81,16 +87,17 @@ void Renderer::prepare_lighting() {
   lighting_set_ = make_set(gpu_, "Lighting inputs",
                            {uniform(uniforms_), sampled(shadow_map_, make_sampler(gpu_, VK_FILTER_LINEAR, true))});
   VkPipelineLayout layout = make_layout(gpu_, {lighting_set_.layout});
-  lighting_pipeline_ = make_pipeline(gpu_, {.name = "Lighting pipeline",
-                                            .layout = layout,
-                                            .vertex = make_shader(gpu_, "lighting.vert", lighting_vert),
-                                            .fragment = make_shader(gpu_, "lighting.frag", lighting_frag),
-                                            .render_pass = lighting_pass_.render_pass,
-                                            .vertex_vec3s = 2,
-                                            .cull = VK_CULL_MODE_BACK_BIT,
-                                            .samples = samples,
-                                            .depth_test = VK_COMPARE_OP_LESS,
-                                            .depth_write = true});
+  material_ = {.name = "Lighting pipeline",
+               .layout = layout,
+               .vertex = make_shader(gpu_, "lighting.vert", lighting_vert),
+               .fragment = make_shader(gpu_, "lighting.frag", lighting_frag),
+               .render_pass = lighting_pass_.render_pass,
+               .vertex_vec3s = 2,
+               .cull = VK_CULL_MODE_BACK_BIT,
+               .samples = samples,
+               .depth_test = VK_COMPARE_OP_LESS,
+               .depth_write = true};
+  lighting_pipeline_ = make_pipeline(gpu_, material_);
   sky_pipeline_ = make_pipeline(gpu_, {.name = "Sky pipeline",
                                        .layout = layout,
                                        .vertex = screen_vertex_,
@@ -101,7 +108,7 @@ void Renderer::prepare_lighting() {
 }
 
 // Each level is a blurred half of the one above. On the way back up, each is added to the one above.
-void Renderer::prepare_bloom() {
+void Renderer::prepare_bloom(Bug bug) {
   std::vector levels = {hdr_};
   for (uint32_t level = 1; level <= bloom_levels; ++level)
     levels.push_back(make_hdr_target(gpu_, "Bloom " + std::to_string(level), level));
@@ -115,10 +122,12 @@ void Renderer::prepare_bloom() {
   VkRenderPass down_pass =
       make_render_pass(gpu_, "Downsample pass", {{.image = &bloom_, .load = overwritten, .after = readable}});
   VkRenderPass up_pass = make_render_pass(gpu_, "Upsample pass", {kept(bloom_, readable)});
+  VkShaderModule blur = bug == Bug::slow ? make_shader(gpu_, "blur_wide.frag", blur_wide_frag)
+                                         : make_shader(gpu_, "blur_down.frag", blur_down_frag);
   const Pipeline down = make_pipeline(gpu_, {.name = "Downsample pipeline",
                                              .layout = layout,
                                              .vertex = screen_vertex_,
-                                             .fragment = make_shader(gpu_, "blur_down.frag", blur_down_frag),
+                                             .fragment = blur,
                                              .render_pass = down_pass});
   const Pipeline up = make_pipeline(gpu_, {.name = "Upsample pipeline",
                                            .layout = layout,
@@ -148,6 +157,22 @@ void Renderer::prepare_tonemap() {
                                                  .render_pass = render_pass});
   for (const Image& image : window_.images)
     tonemaps_.push_back({"Tonemap", make_pass(gpu_, render_pass, {&image}), pipeline, inputs});
+}
+
+void Renderer::load_materials() {
+  constexpr int materials = 80;
+  PipelineDesc desc = material_;
+  for (int i = 0; i < materials; ++i) {
+    desc.name = "Material " + std::to_string(i);
+    make_pipeline(gpu_, desc);
+  }
+}
+
+void Renderer::renew_shadow_map() {
+  gpu_.wait();
+  const Image old = shadow_map_;
+  prepare_shadow_map();
+  destroy(gpu_, old);
 }
 
 void Renderer::render(const World& world) {

@@ -1,6 +1,7 @@
 // Draws a World in four stages: a shadow map, multisampled HDR lighting, a bloom pyramid, and tone mapping.
 #pragma once
 
+#include "bugs.h"
 #include "kit/passes.h"
 #include "kit/pipelines.h"
 #include "kit/window.h"
@@ -10,8 +11,13 @@ namespace demo {
 
 class Renderer {
  public:
-  Renderer();
+  explicit Renderer(Bug bug);
   void render(const World& world);
+
+  // Planted bugs. The first creates many pipelines on the thread that draws. The second leaves the lighting's
+  // descriptor on the map that it destroys.
+  void load_materials();
+  void renew_shadow_map();
 
  private:
   // One triangle over the whole target.
@@ -22,9 +28,10 @@ class Renderer {
     kit::Set inputs;
   };
 
+  void prepare_shadow_map();
   void prepare_shadow();
   void prepare_lighting();
-  void prepare_bloom();
+  void prepare_bloom(Bug bug);
   void prepare_tonemap();
 
   void record_shadow(const World& world) const;
@@ -44,6 +51,7 @@ class Renderer {
   kit::Set shadow_set_, lighting_set_;
   kit::Pass shadow_pass_, lighting_pass_;
   kit::Pipeline shadow_pipeline_, lighting_pipeline_, sky_pipeline_;
+  kit::PipelineDesc material_;  // of lighting_pipeline_
   std::vector<Filter> bloom_filters_;
   std::vector<Filter> tonemaps_;  // by swapchain image
 };

@@ -1,6 +1,6 @@
 #include "analysis/export_tables.h"
 
-#include <sqlite3.h>
+#include "analysis/virtual_table.h"
 
 namespace gpuwhy::analysis {
 namespace {
@@ -148,30 +148,15 @@ int read_rowid(sqlite3_vtab_cursor* base, sqlite3_int64* id) {
   return SQLITE_OK;
 }
 
-constexpr sqlite3_module module{
+constexpr sqlite3_module module = with_lifetimes<Table, Cursor>({
     .xConnect = connect,
     .xBestIndex = choose_plan,
-    .xDisconnect =
-        [](sqlite3_vtab* table) {
-          delete static_cast<Table*>(table);
-          return SQLITE_OK;
-        },
-    .xOpen =
-        [](sqlite3_vtab*, sqlite3_vtab_cursor** cursor) {
-          *cursor = new Cursor{};
-          return SQLITE_OK;
-        },
-    .xClose =
-        [](sqlite3_vtab_cursor* cursor) {
-          delete static_cast<Cursor*>(cursor);
-          return SQLITE_OK;
-        },
     .xFilter = search,
     .xNext = advance,
     .xEof = [](sqlite3_vtab_cursor* cursor) { return static_cast<Cursor*>(cursor)->readings.empty() ? 1 : 0; },
     .xColumn = read_column,
     .xRowid = read_rowid,
-};
+});
 
 template <void (*give)(sqlite3_context*, const Exported&, int64_t id)>
 void of_row(sqlite3_context* context, int /*count*/, sqlite3_value** values) {

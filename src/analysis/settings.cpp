@@ -222,6 +222,11 @@ Json value_at(const Json& root, std::string_view path) {
   return list;
 }
 
+const Json& element(const Json& list, size_t index) {
+  static const Json none;
+  return list.is_array() && index < list.size() ? list[index] : none;
+}
+
 bool is_on(const Json& value) {
   return value.is_array() ? std::ranges::any_of(value, is_on) : value.is_boolean() && value.get<bool>();
 }

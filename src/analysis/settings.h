@@ -37,6 +37,8 @@ size_t setting_index(std::string_view name);
 
 // Null if it is not there.
 Json value_at(const Json& root, std::string_view path);
+// Null if there is no such element.
+const Json& element(const Json& list, size_t index);
 // Whether it is true, or a list with something true.
 bool is_on(const Json& value);
 

@@ -9,13 +9,13 @@
 #include "analysis/uses_table.h"
 #include "base/child.h"
 #include "base/text.h"
-#include "capture/views.h"
+#include "capture/timing_views.h"
 
 namespace gpuwhy::analysis {
 namespace {
 
 using capture::View;
-using capture::views;
+using Views = std::span<const View>;
 using Statement = std::unique_ptr<sqlite3_stmt, int (*)(sqlite3_stmt*)>;
 
 constexpr int64_t mebibyte = 1 << 20;
@@ -26,12 +26,12 @@ constexpr int64_t most_answer_bytes = 256 * mebibyte;
 // About what a value costs as JSON in memory, besides its text.
 constexpr int64_t bytes_per_value = 48;
 
-std::string table_names() {
+std::string table_names(Views views) {
   return joined(views | std::views::transform(&View::name), ", ");
 }
 
 // Those of the tables that the query seems to name, or else of all.
-std::string columns_for(std::string_view query) {
+std::string columns_for(Views views, std::string_view query) {
   const std::string words = lower_case(query);
   const bool names_any = std::ranges::any_of(views, [&](const View& view) { return words.contains(view.name); });
   std::vector<std::string> tables;
@@ -103,6 +103,9 @@ class Connection {
  private:
   Result<void> open() {
     exported_ = TRY(capture::Exported::of(capture_));
+    if (const Json summary = TRY(capture_.meta("summary"));
+        summary.contains("kind") && summary["kind"] == capture::timing_kind)
+      views_ = capture::timing_views;
     sqlite3_hard_heap_limit64(most_working_bytes);
     sqlite3* opened = nullptr;
     const int status = sqlite3_open_v2(std::filesystem::absolute(capture_.path()).c_str(), &opened,
@@ -124,7 +127,7 @@ class Connection {
 
     // Sorting in memory keeps a query from filling the disk.
     std::string script = "PRAGMA temp_store = MEMORY; PRAGMA cell_size_check = ON;";
-    for (const View& view : views) {
+    for (const View& view : views_) {
       script += std::format("CREATE TEMP VIEW {} ({}) AS {};", view.name, view.columns,
                             exported_ && view.name == "counters" ? exported_counters : view.select);
     }
@@ -137,7 +140,7 @@ class Connection {
     // A virtual table is declared when it is first named, which the authorizer would take for writing.
     for (const std::string_view table : {"json_each('1')", "json_tree('1')", "jsonb_each('1')", "jsonb_tree('1')"})
       sqlite3_exec(opened, std::format("SELECT 1 FROM {}", table).c_str(), nullptr, nullptr, nullptr);
-    for (const View& view : views) {
+    for (const View& view : views_) {
       const std::string probe = std::format("EXPLAIN SELECT * FROM {}", view.name);
       if (sqlite3_exec(opened, probe.c_str(), nullptr, nullptr, nullptr) != SQLITE_OK) return damaged();
     }
@@ -204,6 +207,7 @@ class Connection {
         return is(second, "load_extension") || is(second, "fts3_tokenizer") ? SQLITE_DENY : SQLITE_OK;
       case SQLITE_READ: {
         // With no column it is a count of rows, which SQLite reports once views have been taken apart.
+        const Views views = static_cast<Connection*>(connection)->views_;
         const bool ours = inside != nullptr && std::ranges::contains(views, std::string_view(inside), &View::name);
         if (ours || !is(database, "main") || is(second, "") || std::string_view(first).starts_with("json"))
           return SQLITE_OK;
@@ -224,14 +228,14 @@ class Connection {
       if (statement != nullptr) return fail("the query has several statements; give one at a time");
       statement = std::move(next);
     }
-    if (statement == nullptr) return fail("the query is empty; SELECT from: {}", table_names());
+    if (statement == nullptr) return fail("the query is empty; SELECT from: {}", table_names(views_));
     if (sqlite3_stmt_readonly(statement.get()) == 0 || sqlite3_column_count(statement.get()) == 0)
       return only_reading();
     return statement;
   }
 
-  static std::unexpected<Error> only_reading() {
-    return fail("a query can only read the capture; give one SELECT from: {}", table_names());
+  [[nodiscard]] std::unexpected<Error> only_reading() const {
+    return fail("a query can only read the capture; give one SELECT from: {}", table_names(views_));
   }
 
   [[nodiscard]] std::unexpected<Error> damaged() const {
@@ -241,7 +245,8 @@ class Connection {
 
   [[nodiscard]] std::unexpected<Error> failure() const {
     const std::string_view cause = sqlite3_errmsg(connection_.get());
-    if (!hidden_table_.empty()) return fail("no such table: {}; the tables are: {}", hidden_table_, table_names());
+    if (!hidden_table_.empty())
+      return fail("no such table: {}; the tables are: {}", hidden_table_, table_names(views_));
     switch (sqlite3_errcode(connection_.get())) {
       case SQLITE_ABORT: return std::unexpected(Error{std::string(cause)});
       case SQLITE_AUTH:
@@ -254,8 +259,8 @@ class Connection {
                     longest_query / mebibyte);
       case SQLITE_ERROR:
         if (cause.starts_with("cannot modify")) return only_reading();
-        if (cause.starts_with("no such table")) return fail("{}; the tables are: {}", cause, table_names());
-        return fail("{}; correct the query, which may use: {}", cause, columns_for(query_.text));
+        if (cause.starts_with("no such table")) return fail("{}; the tables are: {}", cause, table_names(views_));
+        return fail("{}; correct the query, which may use: {}", cause, columns_for(views_, query_.text));
       default: return damaged();
     }
   }
@@ -264,6 +269,7 @@ class Connection {
   const Query& query_;
   std::optional<capture::Exported> exported_;
   std::unique_ptr<sqlite3, int (*)(sqlite3*)> connection_{nullptr, sqlite3_close_v2};
+  Views views_ = capture::views;
   std::string hidden_table_;
   std::variant<std::monostate, capture::EventId, capture::ObjectId> described_;
   std::string description_;

@@ -52,11 +52,6 @@ bool uses(const Subpass& subpass, uint32_t attachment) {
          std::ranges::contains(subpass.resolves, attachment);
 }
 
-const Json& element(const Json& list, size_t index) {
-  static const Json none;
-  return list.is_array() && index < list.size() ? list[index] : none;
-}
-
 }  // namespace
 
 bool writes_stencil(const BoundState& state, const Program& program) {

@@ -1,8 +1,7 @@
 #include "analysis/uses_table.h"
 
-#include <sqlite3.h>
-
 #include "analysis/uses.h"
+#include "analysis/virtual_table.h"
 
 namespace gpuwhy::analysis {
 namespace {
@@ -131,30 +130,15 @@ int read_rowid(sqlite3_vtab_cursor* base, sqlite3_int64* id) {
   return SQLITE_OK;
 }
 
-constexpr sqlite3_module module{
+constexpr sqlite3_module module = with_lifetimes<Table, Cursor>({
     .xConnect = connect,
     .xBestIndex = choose_plan,
-    .xDisconnect =
-        [](sqlite3_vtab* table) {
-          delete static_cast<Table*>(table);
-          return SQLITE_OK;
-        },
-    .xOpen =
-        [](sqlite3_vtab*, sqlite3_vtab_cursor** cursor) {
-          *cursor = new Cursor{};
-          return SQLITE_OK;
-        },
-    .xClose =
-        [](sqlite3_vtab_cursor* cursor) {
-          delete static_cast<Cursor*>(cursor);
-          return SQLITE_OK;
-        },
     .xFilter = search,
     .xNext = advance,
     .xEof = [](sqlite3_vtab_cursor* cursor) { return static_cast<Cursor*>(cursor)->row ? 0 : 1; },
     .xColumn = read_column,
     .xRowid = read_rowid,
-};
+});
 
 }  // namespace
 

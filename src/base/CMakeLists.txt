@@ -14,6 +14,7 @@ gpuwhy_library(base
     result.cpp
     tool.cpp
     base64.cpp
+    printable.cpp
   USES Threads::Threads ${CMAKE_DL_LIBS}
   TESTS
     child_test.cpp

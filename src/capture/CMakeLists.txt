@@ -4,4 +4,5 @@ pkg_check_modules(ZSTD REQUIRED IMPORTED_TARGET libzstd)
 
 gpuwhy_library(capture
   SOURCES amender.cpp blobs.cpp callstacks.cpp capture.cpp database.cpp export_writer.cpp exported.cpp model.cpp writer.cpp
+          outline.cpp work_rows.cpp
   USES gpuwhy_base PkgConfig::SQLITE PkgConfig::ZSTD nlohmann_json::nlohmann_json)

@@ -35,6 +35,11 @@ Result<void> Amender::set_name(ObjectId object, std::string_view name) {
   return database_.run("UPDATE objects SET name = ? WHERE id = ?", {name, object});
 }
 
+Result<void> Amender::set_property(ObjectId object, std::string_view key, const Json& value) {
+  return database_.run("UPDATE objects SET properties = json_set(properties, '$.' || ?, json(?)) WHERE id = ?",
+                       {key, json_text(value), object});
+}
+
 Result<void> Amender::set_kind(EventId event, Kind kind) {
   return database_.run("UPDATE event_rows SET kind = ? WHERE id = ?", {kind, event});
 }

@@ -17,6 +17,7 @@ class Amender {
   Result<void> set_meta(std::string_view key, const Json& value);
   Result<void> set_payload(ObjectId object, ByteView payload);
   Result<void> set_name(ObjectId object, std::string_view name);
+  Result<void> set_property(ObjectId object, std::string_view key, const Json& value);
   Result<void> set_kind(EventId event, Kind kind);
   // Changes the names and paths of events and passes.
   Result<void> rename(const std::function<std::string(std::string_view)>& name_for);

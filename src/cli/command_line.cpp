@@ -3,7 +3,6 @@
 #include <CLI/CLI.hpp>
 
 #include "cli/reference.h"
-#include "ops/table.h"
 
 namespace gpuwhy::cli {
 namespace {
@@ -29,6 +28,7 @@ void declare(CLI::App& verb, const Param& param, Json& arguments) {
   CLI::Option* option =
       verb.add_option(name, take, help_of(param))->type_name(positional ? "" : std::string(param.value));
   if (param.type == Type::texts) option->take_all();
+  if (param.type == Type::texts && positional) option->expected(1, -1)->allow_extra_args();
   if (param.type == Type::command) option->expected(0, -1)->allow_extra_args();
 }
 
@@ -76,7 +76,7 @@ Result<Command> parse_command_line(std::vector<std::string> words, std::span<con
   app.footer("`gpuwhy COMMAND --help` explains one command.");
   Invocation invocation{nullptr, Json::object(), false};
   app.add_flag("--json", invocation.json)->group("");
-  for (const Operation& operation : table()) {
+  for (const Operation& operation : verbs()) {
     CLI::App& verb = *app.add_subcommand(std::string(operation.name), std::string(operation.summary));
     verb.footer(std::string(operation.details));
     for (const Param& param : operation.params) declare(verb, param, invocation.arguments);
@@ -89,10 +89,11 @@ Result<Command> parse_command_line(std::vector<std::string> words, std::span<con
 
   const auto first = std::ranges::find_if(words, [](const std::string& word) { return !word.starts_with('-'); });
   const std::string name = first != words.end() ? *first : "";
-  invocation.operation = find_operation(name);
+  if (const auto verb = std::ranges::find(verbs(), name, &Operation::name); verb != verbs().end())
+    invocation.operation = &*verb;
   const auto extra = std::ranges::find(extras, name, &Extra::name);
   if (name == "help") return Help{app.help()};
-  if (extra != extras.end() && extra->run_with != nullptr) return Foreign{&*extra, {first + 1, words.end()}};
+  if (extra != extras.end() && extra->run == nullptr) return Foreign{&*extra, {first + 1, words.end()}};
   if (!name.empty() && invocation.operation == nullptr && extra == extras.end()) {
     return fail("there is no command `{}`; `gpuwhy --help` lists them", name);
   }

@@ -14,6 +14,8 @@ struct Extra {
   Result<void> (*run)();
   // In place of `run`, for another tool's command line, which is not ours to parse. It gives what to print.
   Result<std::string> (*run_with)(std::vector<std::string> words) = nullptr;
+  // The same, for one that prints as it goes. It gives the exit status.
+  Result<int> (*run_chain)(const std::vector<std::string>& words) = nullptr;
 };
 
 struct Invocation {

@@ -5,12 +5,16 @@
 #include <iostream>
 
 #include "cli/command_line.h"
+#include "cli/completion.h"
+#include "cli/pixtool/pixtool.h"
 #include "cli/reference.h"
 #include "cli/render.h"
 #include "cli/rgd.h"
 #include "cli/stepper.h"
+#include "cli/top/top.h"
 #include "mcp/server.h"
 #include "ops/table.h"
+#include "web/view.h"
 
 namespace gpuwhy::cli {
 namespace {
@@ -26,25 +30,55 @@ Result<void> print(std::string_view text) {
 }
 
 void tell(std::string_view line) {
+  // Long work sends empty lines, only to show that it is alive.
+  if (line.empty()) return;
   std::fputs(std::format("gpuwhy: {}\n", printable(line)).c_str(), stderr);
 }
+
+bool is_coloured() {
+  return isatty(STDOUT_FILENO) != 0 && std::getenv("NO_COLOR") == nullptr;
+}
+
+Result<std::string> run_completion(std::vector<std::string> words);
+Result<void> print_manual();
 
 constexpr auto extras = std::to_array<Extra>({
     {"mcp", "Serve every command as a tool of the Model Context Protocol, on stdio", mcp::serve},
     {"rgd", "Read a crash dump with the flags, sections and JSON keys of Radeon GPU Detective", nullptr, run_rgd},
+    {"pixtool", "Capture, list events and save targets with the chained verbs of PIX's pixtool", nullptr, nullptr,
+     [](const std::vector<std::string>& words) { return run_pixtool(words, {print, tell, is_coloured()}); }},
+    {"completion", "Print the script that completes these commands in bash, zsh or fish", nullptr, run_completion},
     {"reference", "", [] { return print(reference()); }},
+    {"manual", "", print_manual},
 });
+
+// NOLINTNEXTLINE(performance-unnecessary-value-param): the signature is that of Extra
+Result<std::string> run_completion(std::vector<std::string> words) {
+  return completion_script(words.size() == 1 ? words[0] : "", extras);
+}
+
+Result<void> print_manual() {
+  return print(manual_page(extras));
+}
 
 Result<int> invoke(Invocation invocation) {
   const ops::Operation& operation = *invocation.operation;
   Json& arguments = invocation.arguments;
+  if (operation.name == web::view_command().name) {
+    TRY(web::view(arguments, {.progress = tell}, [&](const std::string& address) {
+      return print((invocation.json ? json_text({{"url", address}}) : address) + "\n");
+    }));
+    return 0;
+  }
   const bool lists = std::ranges::contains(operation.params, "limit", &ops::Param::name);
   const bool ranks = std::ranges::contains(operation.params, "top", &ops::Param::name);
   if (lists && !invocation.json && !arguments.contains("csv") && !arguments.contains("top"))
     arguments.emplace("limit", ranks ? longest_text_ranking : longest_text_list);
 
-  ops::Answer answer = TRY(ops::run(operation, arguments, {.progress = tell, .owns_stdout = invocation.json}));
-  const bool coloured = isatty(STDOUT_FILENO) != 0 && std::getenv("NO_COLOR") == nullptr;
+  const ops::Front front{.progress = tell, .owns_stdout = invocation.json};
+  ops::Answer answer = TRY(operation.name == "top" && !invocation.json ? run_top(operation, arguments, front, print)
+                                                                       : ops::run(operation, arguments, front));
+  const bool coloured = is_coloured();
   if (invocation.json) {
     TRY(print(json_text(answer.data).append("\n")));
   } else if (arguments.contains("step")) {
@@ -54,14 +88,16 @@ Result<int> invoke(Invocation invocation) {
     render(operation.name, std::move(answer.data), text);
     TRY(print(text.str()));
   }
-  return answer.failed ? check_failed : answer.status;
+  return answer.failed && answer.status == 0 ? check_failed : answer.status;
 }
 
 Result<int> run(std::vector<std::string> words) try {
   Command command = TRY(parse_command_line(std::move(words), extras));
   if (auto* invocation = std::get_if<Invocation>(&command)) return invoke(std::move(*invocation));
-  if (auto* foreign = std::get_if<Foreign>(&command))
+  if (auto* foreign = std::get_if<Foreign>(&command)) {
+    if (foreign->extra->run_chain != nullptr) return foreign->extra->run_chain(foreign->words);
     command = Help{TRY(foreign->extra->run_with(std::move(foreign->words)))};
+  }
   const auto* help = std::get_if<Help>(&command);
   TRY(help != nullptr ? print(help->text) : std::get<const Extra*>(command)->run());
   return 0;

@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "ops/table.h"
+#include "web/view.h"
 
 namespace gpuwhy::cli {
 namespace {
@@ -36,7 +37,54 @@ std::string table_cell(std::string_view text) {
   return cell;
 }
 
+constexpr std::string_view manual_start = R"(.TH GPUWHY 1
+.SH NAME
+gpuwhy \- GPU frame debugger, profiler and crash analyser
+.SH SYNOPSIS
+.B gpuwhy
+.I COMMAND
+.RI [ ARGUMENTS ]
+.RB [ \-\-json ]
+.SH DESCRIPTION
+Captures a frame of an unchanged Vulkan program, replays it without a window, and says why a pixel is wrong, why the
+frame is slow, or why the GPU crashed. If something does not start, run
+.BR "gpuwhy doctor" .
+.SH EXAMPLES
+.nf
+gpuwhy capture \-o f.gpuwhy \-\-frame 10 \-\- gpuwhy\-demo
+gpuwhy explain f.gpuwhy 260,430
+gpuwhy view f.gpuwhy
+.fi
+.SH EXIT STATUS
+0 for an answer, 1 when a check that was asked for failed, and 2 for bad input or when there is no answer.
+.SH FILES
+The guides, and the JSON keys of each command, are in share/doc/gpuwhy beside bin.
+.SH COMMANDS
+)";
+
+// `\&` keeps a line that opens with a dot from being a request.
+std::string roff_line(std::string_view text) {
+  return "\\&" + replaced(replaced(replaced(text, "\\", "\\e"), "-", "\\-"), "`", "") + "\n";
+}
+
+std::string required_usage(const Operation& operation) {
+  std::string usage;
+  for (const Param& param : operation.params) {
+    if (param.required) usage += " " + usage_of(param);
+  }
+  return usage;
+}
+
 }  // namespace
+
+const Operations& verbs() {
+  static const Operations all = [] {
+    Operations made = table();
+    made.insert(std::ranges::find(made, "report", &Operation::name), web::view_command());
+    return made;
+  }();
+  return all;
+}
 
 std::string help_of(const Param& param) {
   return param.choices.empty() ? std::string(param.help)
@@ -46,19 +94,33 @@ std::string help_of(const Param& param) {
 std::string reference() {
   std::string page(preface);
   page += "\n| command | does |\n| --- | --- |\n";
-  for (const Operation& operation : table())
+  for (const Operation& operation : verbs())
     page += std::format("| [`{0}`](#{0}) | {1} |\n", operation.name, operation.summary);
-  for (const Operation& operation : table()) {
-    std::string usage;
+  for (const Operation& operation : verbs()) {
+    const std::string usage = required_usage(operation);
     std::string rows;
     for (const Param& param : operation.params) {
-      if (param.required) usage += " " + usage_of(param);
       rows += std::format("| `{}` | {} |\n", table_cell(usage_of(param)), table_cell(help_of(param)));
     }
     page += std::format("\n## {0}\n\n    gpuwhy {0}{1}\n\n{2}.{3}{4}\n", operation.name, usage, operation.summary,
                         operation.details.empty() ? "" : " ", operation.details);
     if (!rows.empty()) page += "\n| argument | meaning |\n| --- | --- |\n" + rows;
     page += std::format("\nJSON: {}.\n", operation.returns);
+  }
+  return page;
+}
+
+std::string manual_page(std::span<const Extra> extras) {
+  std::string page(manual_start);
+  for (const Operation& operation : verbs()) {
+    page += ".SS " + roff_line(std::format("gpuwhy {}{}", operation.name, required_usage(operation)));
+    page += roff_line(std::format("{}. {}", operation.summary, operation.details));
+    for (const Param& param : operation.params)
+      page += ".TP\n.B " + roff_line(usage_of(param)) + roff_line(help_of(param));
+  }
+  for (const Extra& extra : extras) {
+    if (!extra.summary.empty())
+      page += ".SS " + roff_line(std::format("gpuwhy {}", extra.name)) + roff_line(std::format("{}.", extra.summary));
   }
   return page;
 }

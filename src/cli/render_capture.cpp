@@ -46,11 +46,13 @@ void captured(Json& summary, Text& out) {
 void info(Json& summary, Text& out) {
   std::vector<Row> rows;
   const auto add = [&](const char* key, const std::string& value) { rows.push_back({{key, Style::faint}, value}); };
-  Json& memory = summary["memory"];
+  Json memory = summary["memory"];
   add("file", std::format("{} ({}, format {})", plain(summary["file"]), size_in(summary["bytes"]),
                           plain(summary["format_version"])));
   if (!summary["command"].empty()) add("command", joined(summary["command"] | std::views::transform(plain), " "));
   if (summary.contains("imported_from")) add("made by", plain(summary["imported_from"]));
+  if (const Json source = summary.value("replayed_from", Json()); source.is_object())
+    add("made by", std::string(trimmed(printable(source.value("tool", "") + " " + source.value("version", "")))));
   add("program", std::format("{} ({})", plain(summary["program"]), plain(summary["api"])));
   add("device", std::format("{}, {}", plain(summary["device"]["name"]), plain(summary["device"]["driver"])));
   add("captured", span_in(summary));

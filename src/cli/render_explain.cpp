@@ -47,7 +47,7 @@ void show_step(size_t number, Json& step, Text& out) {
     std::string from = input["kind"] == "unbound" ? plain(input["problem"]) : site_text(input);
     if (input["count"] > 1) from += std::format(", of {} read", plain(input["count"]));
     rows.push_back(
-        {input["followed"] == true ? "   ->" : "",
+        {input["followed"] == true ? "   ->" : "     ",
          {input["kind"] == "target" ? "(blended with)" : plain(input["name"]), style},
          {from, style},
          {shader_value(input["value"]), style},

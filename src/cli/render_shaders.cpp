@@ -52,6 +52,15 @@ void vertices(Json& answer, Text& out) {
   for (const Json& lack : answer["missing"]) out.line("Missing " + plain(lack), Style::bad);
 }
 
+void project(Json& answer, Text& out) {
+  out.line(std::format("Wrote {}: {} on {}, with {} of data", plain(answer["folder"]),
+                       counted(answer["calls"], "Vulkan call"), counted(answer["objects"], "object"),
+                       byte_size(answer["data_bytes"].get<uint64_t>())));
+  if (!answer["resource"].is_null()) out.line("Its picture is " + plain(answer["resource"]), Style::faint);
+  out.line("Its README.md says how to build and run it", Style::faint);
+  for (const Json& note : answer["notes"]) out.line("Note: " + plain(note), Style::accent);
+}
+
 void replace(Json& answer, Text& out) {
   out.line(std::format("Wrote {}, with {} as the {} shader of {}", plain(answer["file"]), plain(answer["source"]),
                        plain(answer["stage"]),
@@ -152,7 +161,8 @@ void validation(Json& answer, Text& out) {
 }  // namespace
 
 Renderers shader_renderers() {
-  return {{"vertices", vertices}, {"replace", replace}, {"printf", prints}, {"validate", validation}};
+  return {
+      {"vertices", vertices}, {"replace", replace}, {"export", project}, {"printf", prints}, {"validate", validation}};
 }
 
 }  // namespace gpuwhy::cli

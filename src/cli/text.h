@@ -6,14 +6,12 @@
 #include <vector>
 
 #include "base/json.h"
+#include "base/printable.h"
 
 namespace gpuwhy::cli {
 
-// Control characters become escapes such as \x1b. With `lines`, newlines and tabs stay.
-std::string printable(std::string_view text, bool lines = false);
 // A value on one line: text without quotes, an object by its type, id and name.
 std::string plain(const Json& value);
-std::string byte_size(uint64_t bytes);
 // "1 draw", "2 draws".
 std::string counted(const Json& count, std::string_view one, std::string_view many = {});
 

@@ -23,7 +23,10 @@ find_package(OpenEXR 3.1 REQUIRED)
 
 gpuwhy_library(image_files
   SOURCES
+    decode_exr.cpp
+    decode_png.cpp
     encode_exr.cpp
     encode_png.cpp
+    look.cpp
   USES gpuwhy_image PNG::PNG OpenEXR::OpenEXR
-  TESTS encode_test.cpp)
+  TESTS encode_test.cpp look_test.cpp)

@@ -15,4 +15,5 @@ gpuwhy_library(import
 
 add_subdirectory(webgpu)
 add_subdirectory(exports)
+add_subdirectory(recordings)
 gpuwhy_alone(event_tree.cpp)

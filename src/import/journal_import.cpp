@@ -208,9 +208,14 @@ Result<void> import_journal(const JournalImport& job) {
   journal::Reader reader = TRY(journal::Reader::open(job.journal));
   capture::Writer writer = TRY(capture::Writer::create(job.output, job.shown));
   Importer importer(writer);
-  while (const std::optional<ByteView> record = TRY(reader.next())) {
+  for (uint64_t place = 0; const std::optional<ByteView> record = TRY(reader.next()); ++place) {
     TRY(InterruptGuard::check());
-    TRY(importer.take(*record));
+    const auto edit = job.edits.find(place);
+    if (edit == job.edits.end()) {
+      TRY(importer.take(*record));
+    } else if (!edit->second.empty()) {
+      TRY(importer.take(edit->second));
+    }
   }
   return importer.finish(job);
 }

@@ -18,6 +18,8 @@ enum class Cue : uint32_t {
   none,
   label,    // a debug label that matches Control::label
   program,  // the program's own call, which also says where it ends
+  between,  // the end of a queue's label that matches Control::label; the start of Control::end_label ends it
+  submit,   // the submit call Trigger::first_submit, though frames are counted
 };
 
 // What to capture: `count` frames or submit calls, not before number `first`. Each process counts its own, from 0.
@@ -29,6 +31,7 @@ struct Trigger {
   bool on_demand = false;  // nothing begins until Control::demanded is set
   bool any_unit = false;   // a submit may stand in for a frame, in a program that does not present
   bool rolling = false;    // each capture is dropped for the next, so that the one in which the program fails is left
+  uint64_t first_submit = 0;
 };
 
 enum class Outcome : uint32_t {
@@ -41,12 +44,13 @@ enum class Outcome : uint32_t {
 // The control file, which the launcher and every process under it map. It is written in full before the program starts,
 // so the layer can report through it when the disk is full, and the counts outlive a crash.
 struct Control {
-  static constexpr uint64_t current_version = 4;
+  static constexpr uint64_t current_version = 5;
   using Text = std::array<char, 1024>;  // ends with a zero
 
   uint64_t version = current_version;
   Trigger trigger;
   Text label{};
+  Text end_label{};
   Text device{};  // the name of the only one that the program sees; empty for all
   bool callstacks = false;
   bool messages = false;  // a validation layer lies under ours

@@ -2,7 +2,8 @@
 
 #include "analysis/resources.h"
 #include "analysis/settings.h"
-#include "judge/watchers.h"
+#include "judge/bind_watcher.h"
+#include "judge/pass_watcher.h"
 #include "vulkan/state/labels.h"
 #include "webgpu/forms.h"
 
@@ -415,10 +416,13 @@ class Surveyor {
   void present(const VkPresentInfoKHR& info, EventId event) {
     end_pass();
     add_work(Work::Type::present, event).has_side_effects = true;
+    // In a trace's replay, the frame's image is one that stands in for the swapchain's.
+    const auto frame = std::ranges::lower_bound(survey_.frames, event, {}, &capture::Frame::last_event);
+    const bool ends_frame = frame != survey_.frames.end() && frame->last_event == event && info.swapchainCount == 1;
     for (uint32_t index = 0; index < info.swapchainCount; ++index) {
-      const Part part =
-          accesses_.image_part(placed_.swapchain_image(id_in(info.pSwapchains[index]), info.pImageIndices[index]),
-                               {VK_IMAGE_ASPECT_COLOR_BIT, 0, 1, 0, VK_REMAINING_ARRAY_LAYERS});
+      ObjectId image = placed_.swapchain_image(id_in(info.pSwapchains[index]), info.pImageIndices[index]);
+      if (ends_frame && frame->image) image = analysis::vulkan_id(*frame->image);
+      const Part part = accesses_.image_part(image, {VK_IMAGE_ASPECT_COLOR_BIT, 0, 1, 0, VK_REMAINING_ARRAY_LAYERS});
       accesses_.read(part.resource, part.ranges, How::present, event);
     }
   }

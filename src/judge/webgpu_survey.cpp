@@ -3,8 +3,9 @@
 
 #include "analysis/webgpu_uses.h"
 #include "base/text.h"
+#include "judge/bind_watcher.h"
 #include "judge/findings.h"
-#include "judge/watchers.h"
+#include "judge/pass_watcher.h"
 
 namespace gpuwhy::judge {
 namespace {

@@ -49,6 +49,7 @@ Result<void> choose_validation(const CaptureRequest& request, const Installation
 Result<Command> prepare(const CaptureRequest& request, const Installation& installation, Control& control) {
   if (request.label.size() >= control.label.size()) return fail("--label is too long; shorten it with a *");
   put_text(control.label, request.label);
+  put_text(control.end_label, request.end_label);
   control.callstacks = request.callstacks;
 
   Environment environment = Environment::current();

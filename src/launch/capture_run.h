@@ -16,7 +16,8 @@ struct CaptureRequest {
   std::optional<Path> cwd;
   std::vector<std::string> environment;  // NAME=VALUE, on top of ours
   journal::Trigger trigger;
-  std::string label;               // the glob, where the trigger's cue is a label
+  std::string label;  // the glob, where the trigger's cue is a label
+  std::string end_label;
   std::function<bool()> demanded;  // asked again and again, where the trigger is on demand
   std::optional<std::string> gpu;  // part of the name of the only device that the program sees
   bool gl = false;                 // runs OpenGL over Zink

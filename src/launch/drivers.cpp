@@ -78,7 +78,8 @@ bool gets_bundled_driver(const Installation& installation, const Environment& en
 void preload_driver_libraries(const Installation& installation, Environment& environment) {
   for (const char* name : {"libstdc++.so.6", "libxcb-dri3.so.0", "libxcb-present.so.0"}) {
     const Path library = installation.bundle / "lib" / name;
-    if (is_file(library)) environment.preload(library);
+    if (!is_file(library)) continue;
+    if (const Result<Path> named = preloadable(library)) environment.preload(*named);
   }
 }
 

@@ -1,6 +1,8 @@
 #include "launch/installation.h"
 
-#include "launch/bundle.h"
+#include "base/daemon.h"
+#include "base/hash.h"
+#include "base/tool.h"
 #include "launch/manifests.h"
 
 namespace gpuwhy::launch {
@@ -8,7 +10,10 @@ namespace gpuwhy::launch {
 Installation Installation::find() {
   std::error_code ignored;
   const Path executable = std::filesystem::read_symlink("/proc/self/exe", ignored);
-  return {.prefix = executable.parent_path().parent_path(), .bundle = bundle_prefix()};
+  const Path prefix = executable.parent_path().parent_path();
+  // A conda environment is its own bundle.
+  const Path bundle = std::filesystem::canonical(prefix / "lib/gpuwhy/bundle", ignored);
+  return {prefix, bundle.empty() && std::filesystem::is_directory(prefix / "conda-meta", ignored) ? prefix : bundle};
 }
 
 Path Installation::layer_library() const {
@@ -67,7 +72,8 @@ namespace {
 Result<void> offer_layer(std::string_view what, const Path& library, const Path& manifest, Environment& environment) {
   for (const Path& part : {library, manifest}) {
     if (!is_file(part))
-      return fail("{} is missing at {}; run `make build`, and keep lib/ and share/ beside bin/", what, part.string());
+      return fail("{} is missing at {}; install gpuwhy again, and keep lib/ and share/ beside bin/", what,
+                  part.string());
   }
   if (environment.get("XDG_DATA_DIRS").empty()) environment.set("XDG_DATA_DIRS", default_data_folders);
   environment.prepend("XDG_DATA_DIRS", manifest.parent_path().parent_path().parent_path());
@@ -75,6 +81,21 @@ Result<void> offer_layer(std::string_view what, const Path& library, const Path&
 }
 
 }  // namespace
+
+Result<Path> preloadable(const Path& library) {
+  const auto is_split = [](const Path& path) { return path.native().find_first_of(" :") != std::string::npos; };
+  if (!is_split(library)) return library;
+  const Path links = temporary_root() / std::format("gpuwhy-links-{}", user_number());
+  if (is_split(links))
+    return fail("{} cannot be preloaded, as its path has a space or a colon; move gpuwhy to one without",
+                library.string());
+  TRY(make_private_folder(links));
+  // Of its folder, in which it finds its own libraries.
+  const Path link = links / std::format("{:016x}", hash64(text_bytes(library.parent_path().native())));
+  std::error_code exists;
+  std::filesystem::create_directory_symlink(library.parent_path(), link, exists);
+  return link / library.filename();
+}
 
 Result<void> enable_layer(const Installation& installation, Environment& environment) {
   TRY(offer_layer("the capture layer", installation.layer_library(), installation.layer_manifest(), environment));
@@ -94,11 +115,8 @@ Result<void> enable_recorder(const Installation& installation, Environment& envi
 
 Result<void> enable_in_app_calls(const Installation& installation, Environment& environment) {
   const std::string library = installation.in_app_library();
-  if (!is_file(library)) return fail("{} is missing; run `make build`, and keep lib/ beside bin/", library);
-  if (library.find_first_of(" :") != std::string::npos) {
-    return fail("{} cannot be preloaded, as its path has a space or a colon; move gpuwhy to one without", library);
-  }
-  environment.preload(library);
+  if (!is_file(library)) return fail("{} is missing; install gpuwhy again, and keep lib/ beside bin/", library);
+  environment.preload(TRY(preloadable(library)));
   return {};
 }
 

@@ -30,6 +30,9 @@ struct Installation {
   [[nodiscard]] Path bundled_loader_folder() const;
 };
 
+// A name of it that LD_PRELOAD takes, which ends a path at a space.
+Result<Path> preloadable(const Path& library);
+
 // Makes the loader put our layer in every instance created under `environment`.
 Result<void> enable_layer(const Installation& installation, Environment& environment);
 // The same for the flight recorder. Call it first, so that the capture layer does not see its marks.

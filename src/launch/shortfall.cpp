@@ -62,8 +62,10 @@ std::unexpected<Error> ended_too_soon(std::string_view program, const Ending& en
   const char* const run_alone = "check that it runs without gpuwhy";
   const char* const hidden = "if it does, it may need a feature that gpuwhy hides (see docs/compatibility.md)";
   if (control.devices == 0 && over_zink) {
-    return fail("{} and did not get OpenGL from Zink; see its own messages, and check that Mesa's OpenGL is installed",
-                ended);
+    return fail(
+        "{} and did not get OpenGL from Zink; see its own messages, and check that it has a display (`xvfb-run` gives "
+        "one) and Mesa's OpenGL",
+        ended);
   }
   if (control.instances == 0) {
     return fail("{} and never used Vulkan; {}", ended,

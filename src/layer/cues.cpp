@@ -58,7 +58,11 @@ void before_submit(Device& device, const Queue& queue, uint64_t number, std::spa
   switch (trigger.cue) {
     case Cue::label:
       return begin_at_label(device, queue, number, [&](LabelSearch search) { return search.finds(device, commands); });
-    case Cue::program: return begin_if_marked(device, number);
+    case Cue::program:
+    case Cue::between: return begin_if_marked(device, number);
+    case Cue::submit:
+      if (number >= trigger.first_submit) begin_capture(device, {Unit::frame, Session::get().frames(), trigger.count});
+      return;
     case Cue::none:
       // Whoever asks for the next submit does not mean one that only signals.
       if (trigger.on_demand && commands.empty()) return;
@@ -70,7 +74,14 @@ void before_submit(Device& device, const Queue& queue, uint64_t number, std::spa
 
 void before_queue_label(Device& device, const Queue& queue, CallRef call) {
   const Session& session = Session::get();
-  if (!session.is_armed(session.submits()) || session.trigger().cue != Cue::label) return;
+  if (!session.is_armed(session.submits())) return;
+  if (session.trigger().cue == Cue::between) {
+    std::unique_lock lock(device.mutex);
+    const std::string innermost = queue.labels.of_queue.empty() ? "" : queue.labels.of_queue.back();
+    lock.unlock();
+    return mark_at_label(call, innermost);
+  }
+  if (session.trigger().cue != Cue::label) return;
   begin_at_label(device, queue, session.submits(), [&](LabelSearch search) { return search.finds(call); });
 }
 

@@ -6,10 +6,11 @@
 #include "layer/device_choice.h"
 #include "layer/frame_boundary.h"
 #include "layer/hooks.h"
+#include "layer/live/questions.h"
 #include "layer/messages.h"
 #include "layer/program_marks.h"
 #include "layer/session.h"
-#include "vulkan/layering/loader.h"
+#include "vulkan/layering/links.h"
 
 namespace gpuwhy::layer {
 namespace {
@@ -97,6 +98,7 @@ Hooks all_hooks() {
   add_swapchain_hooks(hooks);
   add_wait_hooks(hooks);
   // These wrap hooks of the others.
+  add_question_hooks(hooks);
   add_callstack_hooks(hooks);
   add_program_mark_hooks(hooks);
   return hooks;
@@ -113,10 +115,6 @@ const Hooks& Hooks::get() {
 
 extern "C" [[gnu::visibility("default")]] VkResult VKAPI_CALL
 vkNegotiateLoaderLayerInterfaceVersion(VkNegotiateLayerInterface* negotiated) {  // NOLINT(readability-*)
-  if (negotiated->loaderLayerInterfaceVersion < 2) return VK_ERROR_INITIALIZATION_FAILED;
-  negotiated->loaderLayerInterfaceVersion = 2;
-  negotiated->pfnGetInstanceProcAddr = gpuwhy::layer::get_instance_proc_address;
-  negotiated->pfnGetDeviceProcAddr = gpuwhy::layer::get_device_proc_address;
-  negotiated->pfnGetPhysicalDeviceProcAddr = nullptr;
-  return VK_SUCCESS;
+  return gpuwhy::vulkan::negotiate(*negotiated, gpuwhy::layer::get_instance_proc_address,
+                                   gpuwhy::layer::get_device_proc_address);
 }

@@ -6,18 +6,13 @@
 #include "layer/cues.h"
 #include "layer/messages.h"
 #include "layer/session.h"
-#include "vulkan/layering/loader.h"
+#include "vulkan/layering/links.h"
 #include "vulkan/transfer/usage.h"
 
 namespace gpuwhy::layer {
 namespace {
 
 using namespace vulkan;
-
-HandleTable<Instance, 4>& instances() {
-  static auto* const table = new HandleTable<Instance, 4>;
-  return *table;
-}
 
 std::vector<VkExtensionProperties> all_extensions(const Instance& instance, VkPhysicalDevice physical) {
   return enumerate<VkExtensionProperties>(instance.next.vkEnumerateDeviceExtensionProperties, physical, nullptr);
@@ -29,35 +24,27 @@ bool is_hidden(const VkExtensionProperties& extension) {
 
 VkResult create_instance(const VkInstanceCreateInfo* info, const VkAllocationCallbacks* allocator, VkInstance* handle) {
   return guarded([&] {
-    auto* link = loader_link<VkLayerInstanceCreateInfo>(info->pNext, VK_STRUCTURE_TYPE_LOADER_INSTANCE_CREATE_INFO,
-                                                        VK_LAYER_LINK_INFO);
-    if (link == nullptr) return VK_ERROR_INITIALIZATION_FAILED;
-    auto instance = std::make_unique<Instance>();
-    instance->next_proc_address = link->u.pLayerInfo->pfnNextGetInstanceProcAddr;
-    link->u.pLayerInfo = link->u.pLayerInfo->pNext;
-    const auto create =
-        reinterpret_cast<PFN_vkCreateInstance>(instance->next_proc_address(nullptr, "vkCreateInstance"));
     Session::get().count_instance();
     const bool listens = Session::get().wants_messages();
     std::vector<const char*> extensions;
     VkInstanceCreateInfo changed = *info;
     if (listens) enable_extension(changed, extensions, VK_EXT_DEBUG_UTILS_EXTENSION_NAME);
-    if (const VkResult result = create(&changed, allocator, handle); result != VK_SUCCESS) return result;
+    auto instance = std::make_unique<Instance>();
+    if (const VkResult result = create_next_instance(changed, allocator, handle, *instance); result != VK_SUCCESS)
+      return result;
 
-    instance->handle = *handle;
-    instance->next = load_functions(*handle, instance->next_proc_address);
     if (info->pApplicationInfo != nullptr) {
       instance->api_version = std::max(instance->api_version, info->pApplicationInfo->apiVersion);
     }
     if (listens) begin_listening(*instance);
-    instances().insert(VK_OBJECT_TYPE_INSTANCE, dispatch_key(*handle), {instance.release()});
+    add_owner(*handle, std::move(instance));
     return VK_SUCCESS;
   });
 }
 
 void destroy_instance(VkInstance handle, const VkAllocationCallbacks* allocator) {
   const std::unique_ptr<Instance> instance(&Instance::of(handle));
-  instances().erase(VK_OBJECT_TYPE_INSTANCE, dispatch_key(handle));
+  forget_owner<Instance>(handle);
   end_listening(*instance);
   instance->next.vkDestroyInstance(handle, allocator);
 }
@@ -66,14 +53,9 @@ VkResult create_device(VkPhysicalDevice physical, const VkDeviceCreateInfo* info
                        const VkAllocationCallbacks* allocator, VkDevice* handle) {
   return guarded([&] {
     constexpr VkStructureType tag = VK_STRUCTURE_TYPE_LOADER_DEVICE_CREATE_INFO;
-    auto* link = loader_link<VkLayerDeviceCreateInfo>(info->pNext, tag, VK_LAYER_LINK_INFO);
-    auto* callback = loader_link<VkLayerDeviceCreateInfo>(info->pNext, tag, VK_LOADER_DATA_CALLBACK);
-    if (link == nullptr || callback == nullptr) return VK_ERROR_INITIALIZATION_FAILED;
-    const VkLayerDeviceLink next = *link->u.pLayerInfo;
-    link->u.pLayerInfo = next.pNext;
     Instance& instance = Instance::of(physical);
-    const auto create =
-        reinterpret_cast<PFN_vkCreateDevice>(next.pfnNextGetInstanceProcAddr(instance.handle, "vkCreateDevice"));
+    const std::optional<DeviceLink> next = take_device_link(*info, instance.handle);
+    if (!next) return VK_ERROR_INITIALIZATION_FAILED;
     // The program's structures follow the loader's, which are there for layers to change.
     VkDeviceCreateInfo changed = *info;
     const void** own_chain = &changed.pNext;
@@ -82,13 +64,12 @@ VkResult create_device(VkPhysicalDevice physical, const VkDeviceCreateInfo* info
     const void* const unchanged = *own_chain;
     Arena arena;
     const Repeatable repeatable = enable_repeatable(instance, physical, *own_chain, arena);
-    const VkResult result = create(physical, &changed, allocator, handle);
+    const VkResult result = next->create(physical, &changed, allocator, handle);
     *own_chain = unchanged;
     if (result != VK_SUCCESS) return result;
 
     Session::get().count_device();
-    Device& device = Device::add(instance, physical, *handle, *info, next.pfnNextGetDeviceProcAddr,
-                                 callback->u.pfnSetDeviceLoaderData);
+    Device& device = Device::add(instance, physical, *handle, *info, next->device_proc_address, next->set_loader_data);
     device.repeatable = repeatable;
     before_frame(device);
     return VK_SUCCESS;
@@ -109,7 +90,13 @@ VkResult enumerate_extensions(VkPhysicalDevice physical, const char* layer, uint
   });
 }
 
+// For a program that insists on the features without using them, as RenderDoc does on any that a capture enabled.
+bool shows_sparse() {
+  return std::getenv("GPUWHY_SHOW_SPARSE") != nullptr;  // NOLINT(concurrency-mt-unsafe)
+}
+
 void hide_sparse(VkPhysicalDeviceFeatures& features) {
+  if (shows_sparse()) return;
   features.sparseBinding = features.sparseResidencyBuffer = features.sparseResidencyAliased = VK_FALSE;
   features.sparseResidencyImage2D = features.sparseResidencyImage3D = VK_FALSE;
   features.sparseResidency2Samples = features.sparseResidency4Samples = VK_FALSE;
@@ -162,11 +149,13 @@ void get_features2(VkPhysicalDevice physical, VkPhysicalDeviceFeatures2* feature
 
 void get_families(VkPhysicalDevice physical, uint32_t* count, VkQueueFamilyProperties* families) {
   Instance::of(physical).next.vkGetPhysicalDeviceQueueFamilyProperties(physical, count, families);
+  if (shows_sparse()) return;
   for (auto& family : writable(families, *count)) family.queueFlags &= ~VK_QUEUE_SPARSE_BINDING_BIT;
 }
 
 void get_families2(VkPhysicalDevice physical, uint32_t* count, VkQueueFamilyProperties2* families) {
   Instance::of(physical).next.vkGetPhysicalDeviceQueueFamilyProperties2(physical, count, families);
+  if (shows_sparse()) return;
   for (auto& family : writable(families, *count))
     family.queueFamilyProperties.queueFlags &= ~VK_QUEUE_SPARSE_BINDING_BIT;
 }
@@ -198,7 +187,7 @@ VkResult get_image_format2(VkPhysicalDevice physical, const VkPhysicalDeviceImag
 }  // namespace
 
 Instance& Instance::of(const void* dispatchable) {
-  return *instances().find(VK_OBJECT_TYPE_INSTANCE, dispatch_key(dispatchable)).value;
+  return owner_of<Instance>(dispatchable);
 }
 
 std::vector<std::string> Instance::hidden_extensions(VkPhysicalDevice physical) const {

@@ -1,9 +1,12 @@
 #include "layer/program_marks.h"
 
+#include <fnmatch.h>
+
 #include "layer/capturer.h"
 #include "layer/in_app/marks.h"
 #include "layer/session.h"
 #include "layer/trigger.h"
+#include "vulkan/state/labels.h"
 
 namespace gpuwhy::layer {
 namespace {
@@ -25,7 +28,8 @@ Hooks::Hook next_destroy_device = nullptr;
 
 bool accepts_marks() {
   const Session& session = Session::get();
-  return session.is_armed(session.submits()) && session.trigger().cue == journal::Cue::program;
+  if (!session.is_armed(session.submits())) return false;
+  return session.trigger().cue == journal::Cue::program || session.trigger().cue == journal::Cue::between;
 }
 
 // With the marks locked.
@@ -107,6 +111,15 @@ void begin_if_marked(Device& device, uint64_t submit) {
     device.note("the first submits between the program's marks are left out, as earlier work still awaited a signal",
                 false);
   }
+}
+
+void mark_at_label(CallRef call, const std::string& innermost) {
+  using Action = vulkan::Label::Action;
+  const std::optional<vulkan::Label> label = vulkan::label_in(call);
+  if (!label) return;
+  const Session& session = Session::get();
+  if (label->action == Action::end && ::fnmatch(session.label(), innermost.c_str(), 0) == 0) begin(nullptr);
+  if (label->action == Action::begin && ::fnmatch(session.end_label(), std::string(label->name).c_str(), 0) == 0) end();
 }
 
 void begin_frames_if_asked(Device& device) {

@@ -29,6 +29,7 @@ class Session {
   [[nodiscard]] bool has_captured() const;
   [[nodiscard]] const journal::Trigger& trigger() const { return control_->trigger; }
   [[nodiscard]] const char* label() const { return control_->label.data(); }
+  [[nodiscard]] const char* end_label() const { return control_->end_label.data(); }
 
   [[nodiscard]] bool wants_callstacks() const { return control_ != nullptr && control_->callstacks; }
   [[nodiscard]] bool wants_messages() const { return control_ != nullptr && control_->messages; }

@@ -46,6 +46,8 @@ const std::vector<Alias>& aliases() {
       {"read_texture", "read-texture", {page, texture, {"mip", "mipLevel"}}},
       {"replace_shader", "replace-shader", {page, {"shader", "shaderId"}}},
       {"restore_shader", "restore-shader", {page, {"shader", "shaderId"}}},
+      {"compare_captures", "diff", {}, true},
+      {"diff_draws", "diff", {}, true},
       {"get_validation_errors", "validate", {}, true},
       {"decode_vertex_buffer", "vertices", {command, {"limit", "firstN"}, {"offset", "baseVertex"}}, true},
       {"get_pixel_history", "history", {command, texture}, true},
@@ -71,8 +73,10 @@ const std::vector<Tool>& tools() {
       const bool loads = operation.name.starts_with("capture");
       const auto alias = std::ranges::find(aliases(), operation.name, &Alias::command);
       if (alias == aliases().end() || alias->is_second_name) made.push_back({operation.name, &operation, {}, loads});
-      if (alias != aliases().end())
-        made.push_back({alias->name, &operation, alias->renames, loads, alias->is_second_name});
+      for (const Alias& one : aliases()) {
+        if (one.command == operation.name)
+          made.push_back({one.name, &operation, one.renames, loads, one.is_second_name});
+      }
     }
     return made;
   }();
@@ -93,6 +97,10 @@ void take_other_spellings(const Tool& tool, Json& arguments) {
     const Json x = take("x");
     arguments[pixel] = json_text(x) + "," + json_text(take("y"));
   }
+  if (arguments.contains("cmdA") && arguments.contains("cmdB") && has_param("events")) {
+    const Json first = take("cmdA");
+    arguments["events"] = json_text(first) + "," + json_text(take("cmdB"));
+  }
   if (arguments.contains("headless") && has_param("window")) arguments["window"] = take("headless") == false;
   if (arguments.contains("objectId") && has_param("shader")) arguments["shader"] = take("objectId");
   // A size of -1 means no limit there.
@@ -111,6 +119,12 @@ void add_other_spellings(const Tool& tool, Json& schema) {
       properties[axis] = {{"type", "integer"}, {"description", "of a pixel, from the top left"}};
     if (tool.name == "get_pixel_history") schema.erase("required");
   }
+  if (tool.name == "diff_draws") {
+    for (const char* draw : {"cmdA", "cmdB"})
+      properties[draw] = {{"type", "integer"}, {"description", "an event's id; these two stand for events"}};
+  }
+  if (tool.operation->name == "diff")
+    properties["other"]["description"] = "the path or captureId of the capture to compare it with";
   if (tool.name == "launch_browser")
     properties["headless"] = {{"type", "boolean"}, {"description", "the opposite of window"}};
   if (tool.name == "read_buffer") {

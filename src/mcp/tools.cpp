@@ -103,7 +103,8 @@ Result<ToolAnswer> run(const Operation& operation, const Json& arguments, const 
   if (given.failed) answer.data["failed"] = true;
   if (!draws_picture(operation)) return answer;
   const Path output = arguments["output"].get<std::string>();
-  if (lower_case(output.extension().string()) == ".png") TRY(add_picture(output, answer));
+  const bool drawn = !answer.data.contains("file") || !answer.data["file"].is_null();
+  if (drawn && lower_case(output.extension().string()) == ".png") TRY(add_picture(output, answer));
   if (!scratch.empty()) answer.data.erase("file");
   return answer;
 }
@@ -162,6 +163,9 @@ Json Captures::list() const {
 Result<Json> Captures::resolve(Json& arguments) const {
   const Json id = arguments.value("captureId", Json());
   arguments.erase("captureId");
+  for (const Json& one : list()) {
+    if (arguments.value("other", Json()) == one["captureId"]) arguments["other"] = one["path"];
+  }
   if (!arguments.value("file", Json()).is_null()) {
     if (!id.is_null()) return fail("captureId and file contradict each other; give only one");
     return Json();

@@ -5,6 +5,7 @@
 #include "import/journal_import.h"
 #include "launch/capture_run.h"
 #include "launch/demand.h"
+#include "ops/live/live.h"
 #include "ops/table.h"
 #include "ops/webgpu/pages.h"
 #include "ops/workspace.h"
@@ -64,18 +65,23 @@ Result<std::optional<Path>> keep_partial(const launch::CaptureRun& run, const im
 }
 
 // Gives the capture's summary.
-Result<Json> run_and_import(const Request& request, std::function<bool()> demanded) {
+Result<Json> run_and_import(const Request& request, const std::function<bool()>& demanded) {
   const Args& args = request.args;
   const Path output = args.text("output").value_or("");
   const journal::Trigger trigger = TRY(trigger_in(args));
   const InterruptGuard guard;
   const TemporaryFolder folder = TRY(TemporaryFolder::beside(output));
+  const Companion timer = TRY(companion_for_capture(args, folder.path()));
+  const auto poll = [&] {
+    timer.pump();
+    return demanded && demanded();
+  };
   const launch::CaptureRun run = TRY(launch::run_under_layer({.command = args.texts("command"),
                                                               .cwd = args.text("cwd"),
-                                                              .environment = args.texts("env"),
+                                                              .environment = timer.environment,
                                                               .trigger = trigger,
                                                               .label = args.text("label").value_or(""),
-                                                              .demanded = std::move(demanded),
+                                                              .demanded = poll,
                                                               .gpu = args.text("gpu"),
                                                               .gl = args.has("gl"),
                                                               .callstacks = args.has("callstacks"),
@@ -176,7 +182,8 @@ Operations capture_operations() {
                 .value = "K",
                 .help = "how many submit calls (default: 1)",
                 .least = 1},
-               {"on_demand", Type::flag, "", "wait for `gpuwhy trigger`"},
+               {"on_demand", Type::flag, "", "wait for `gpuwhy trigger`; `gpuwhy top` can attach meanwhile"},
+               {"hud", Type::flag, "", "draw the passes' times over the program's window meanwhile"},
                {"label", Type::text, "GLOB", "begin at the first submit that holds a debug label of this name or path"},
                {"programmatic", Type::flag, "", "capture what the program marks, with gpuwhy.h or RenderDoc's API"},
                {"callstacks", Type::flag, "", "keep where the program recorded each command"},

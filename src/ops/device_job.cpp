@@ -3,8 +3,10 @@
 #include "base/daemon.h"
 #include "base/text.h"
 #include "launch/environment.h"
+#include "ops/diff_sides.h"
 #include "ops/replacements.h"
 #include "ops/table.h"
+#include "ops/trim_steps.h"
 #include "ops/workspace.h"
 #include "worker/worker.h"
 
@@ -28,16 +30,23 @@ std::string as_cbor(const Json& value) {
   return bytes;
 }
 
+const Operation& operation_or_step(std::string_view name) {
+  for (const Operation* step : {&comparing_job(), &trim_drafting(), &trim_checking()}) {
+    if (step->name == name) return *step;
+  }
+  return *find_operation(name);
+}
+
 class CaptureService : public worker::Service {
  public:
   explicit CaptureService(edit::Replacements replacements) : replacements_(std::move(replacements)) {}
 
   Result<std::string> run(std::string_view job, uint64_t spare_bytes, const worker::Progress& progress) override {
     const Json sent = Json::from_cbor(job);
-    const Operation& operation = *find_operation(sent[0].get<std::string>());
+    const Operation& operation = operation_or_step(sent[0].get<std::string>());
     const Args args = TRY(Args::check(operation.params, sent[1]));
-    // Its messages would be counted again by the next.
-    validates_ = args.has("validate");
+    // Validation's messages would be counted again by the next, and a trimmed draft is about to be renamed.
+    is_last_job_ = args.has("validate") || &operation == &trim_checking();
     if (!workspace_) workspace_.emplace(TRY(edit::open_replaced(args.text("file").value_or(""), replacements_)));
     workspace_->begin_job(spare_bytes, progress);
     Answer answer = TRY(operation.handler({args, Front{.progress = progress}, &*workspace_}));
@@ -45,12 +54,12 @@ class CaptureService : public worker::Service {
   }
 
   [[nodiscard]] uint64_t spare_bytes_used() const override { return workspace_->checkpoint_bytes(); }
-  [[nodiscard]] bool is_worth_keeping() const override { return !validates_ && workspace_ && workspace_->is_warm(); }
+  [[nodiscard]] bool is_worth_keeping() const override { return !is_last_job_ && workspace_ && workspace_->is_warm(); }
 
  private:
   edit::Replacements replacements_;
   std::optional<Workspace> workspace_;
-  bool validates_ = false;
+  bool is_last_job_ = false;
 };
 
 // Such as 512M, 1.5 GiB or 8gb. A bare number is of MiB.

@@ -33,7 +33,7 @@ Result<Reading> read_at_event(const Request& request, std::optional<Pixel> pixel
              {"undefined", read.undefined}};
   return Reading{std::move(read.picture), read.format, std::move(about),
                  image::aspect_layout(read.format, aspect).numeric == image::Numeric::srgb,
-                 image.swapchain != vulkan::ObjectId::none};
+                 image.swapchain != vulkan::ObjectId::none || part.image.properties.contains("presented")};
 }
 
 Result<Reading> read_screenshot(const Request& request) {
@@ -53,7 +53,7 @@ Result<Reading> read_screenshot(const Request& request) {
   return Reading{.picture = *std::move(picture),
                  .format = format,
                  .about = std::move(about),
-                 .presented = shown.properties.contains("swapchain")};
+                 .presented = shown.properties.contains("swapchain") || shown.properties.contains("presented")};
 }
 
 Result<Answer> write_image(const Request& request) {
@@ -67,6 +67,20 @@ Result<Answer> read_pixel(const Request& request) {
   Answer answer = TRY(pixel_answer({0, 0}, TRY(read_at_event(request, at))));
   answer.data["pixel"] = at;
   return answer;
+}
+
+// Those that change how a PNG shows the values.
+Params look_params() {
+  return {{"fit", Type::flag, "", "take the range from the least and greatest finite values"},
+          {"channels", Type::text, "LETTERS", "show only some of r, g and b, or a; one alone is grey"},
+          {"gamma", Type::flag, "", "apply the sRGB curve, as linear values need"},
+          {.name = "max_size",
+           .type = Type::integer,
+           .value = "N",
+           .help = "shrink a PNG until no side is longer than this",
+           .least = 1,
+           .most = INT32_MAX},
+          {"histogram", Type::flag, "", "count the values in 128 bins over --range, or over all; needs no file"}};
 }
 
 }  // namespace
@@ -83,6 +97,7 @@ Operations picture_operations() {
                   "has the exact values.",
        .returns = "`file`, `width`, `height`, `range`, `overlay[]` (`name`, `color`, `pixels`), `statistics[]` "
                   "(`channel`, `min`, `max`, `mean`, `min_at`, `max_at`, `nans`, `infinities`, `first_not_finite`), "
+                  "`histogram` (`range`, and `counts` by channel), "
                   "and the keys of `pixel` from `event` on",
        .needs = Needs::device,
        .params =
@@ -94,7 +109,7 @@ Operations picture_operations() {
                   {"screenshot", Type::flag, "", "the picture that the program itself produced, without replay"},
                   {"range", Type::text, "A,B", "the values that become black and white in a PNG"},
                   {"opaque", Type::flag, "", "leave alpha out of a PNG, as is always done for a swapchain's image"}} +
-           overlay_params() + choice,
+           look_params() + overlay_params() + choice,
        .handler = write_image},
       {.name = "pixel",
        .summary = "Read one pixel of a target or a texture after an event",

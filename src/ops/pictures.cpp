@@ -1,6 +1,6 @@
 #include "ops/pictures.h"
 
-#include "image/encode.h"
+#include "image/look.h"
 #include "ops/overlays.h"
 
 namespace gpuwhy::ops {
@@ -13,6 +13,33 @@ Result<std::optional<image::Range>> range_in(const Args& args) {
   if (ends && std::isfinite((*ends)[1] - (*ends)[0]) && (*ends)[0] != (*ends)[1])
     return image::Range{(*ends)[0], (*ends)[1]};
   return fail("--range cannot be `{}`; give two different numbers, such as 0,1", *text);
+}
+
+Result<image::Look> look_in(const Args& args) {
+  image::Look look{lower_case(args.text("channels").value_or("rgb")), args.has("gamma")};
+  if (look.channels == "a" || (!look.channels.empty() && look.channels.find_first_not_of("rgb") == std::string::npos))
+    return look;
+  return fail("--channels cannot be `{}`; give some of r, g and b, such as rg, or a alone", look.channels);
+}
+
+Result<Json> histogram_of(const image::Picture& picture, std::optional<image::Range> wanted, const image::Look& look) {
+  const image::Range range = wanted ? *wanted : TRY(image::range_of_values(picture, look));
+  Json counts = Json::object();
+  for (const image::Histogram& one : TRY(image::histograms_of(picture, range, look)))
+    counts[std::string(1, "rgba"[one.slot])] = one.counts;
+  return Json{{"range", {range.low, range.high}}, {"counts", std::move(counts)}};
+}
+
+// For a PNG that is more than the stored values in a range.
+Result<image::Encoded> painted_png(const Request& request, const image::Picture& picture,
+                                   std::optional<image::Range> range, const image::Look& look, Json& answer) {
+  const Args& args = request.args;
+  const bool is_plain = !args.has("channels") && !look.gamma;
+  auto [shown, used] = is_plain || !range ? TRY(image::as_shown(picture, range)) : std::pair(image::Picture(), *range);
+  if (!is_plain) shown = TRY(image::as_looked_at(picture, used, look));
+  if (args.has("overlay")) answer["overlay"] = TRY(paint_overlay(request, picture, shown));
+  if (const auto side = args.integer("max_size")) shown = image::shrunk_to(std::move(shown), *side);
+  return image::Encoded{TRY(image::encode_png(shown)).bytes, used};
 }
 
 }  // namespace
@@ -35,14 +62,19 @@ Result<Answer> image_answer(const Request& request, const std::function<Result<R
   const Args& args = request.args;
   const Path output = args.text("output").value_or("");
   const std::string type = lower_case(output.extension().string());
-  if (output.empty() && (!args.has("stats") || args.has("overlay")))
+  if (output.empty() && ((!args.has("stats") && !args.has("histogram")) || args.has("overlay")))
     return fail("--output is missing; name the .png or .exr to write, or ask only for --stats");
   if (args.has("overlay") && type == ".exr")
     return fail("an EXR holds the values themselves; write an overlay to a PNG");
   TRY(args.at_most_one({"screenshot", "overlay"}));
   if (!output.empty() && type != ".png" && type != ".exr")
     return fail("{} is of no type that gpuwhy writes; end its name in .png or .exr", output.string());
-  const std::optional<image::Range> range = TRY(range_in(args));
+  TRY(args.at_most_one({"range", "fit"}));
+  std::optional<image::Range> range = TRY(range_in(args));
+  const image::Look look = TRY(look_in(args));
+  const bool is_painted = args.has("overlay") || args.has("channels") || look.gamma || args.has("max_size");
+  if ((is_painted || args.has("fit")) && type == ".exr")
+    return fail("an EXR holds the values themselves; write a PNG to change how they are shown");
   if (range && type == ".exr") return fail("an EXR holds the values themselves; leave out --range, or write a PNG");
 
   const Reading read = TRY(reader());
@@ -52,16 +84,15 @@ Result<Answer> image_answer(const Request& request, const std::function<Result<R
               {"range", nullptr}};
   answer.update(read.about);
   if (args.has("stats")) answer["statistics"] = TRY(statistics_of(read.picture, read.format));
+  if (args.has("histogram")) answer["histogram"] = TRY(histogram_of(read.picture, range, look));
+  if (args.has("fit")) range = TRY(image::range_of_values(read.picture, look));
   if (type == ".exr") {
     TRY(write_file(output, TRY(image::encode_exr(read.picture))));
-  } else if (args.has("overlay")) {
-    auto [shown, used] = TRY(image::as_shown(read.picture, range));
-    answer["overlay"] = TRY(paint_overlay(request, read.picture, shown));
-    answer["range"] = {used.low, used.high};
-    TRY(write_file(output, TRY(image::encode_png(shown)).bytes));
   } else if (type == ".png") {
     // A window shows no alpha, and programs leave anything there.
-    const image::Encoded png = TRY(image::encode_png(read.picture, range, read.presented || args.has("opaque")));
+    const image::Encoded png =
+        TRY(is_painted ? painted_png(request, read.picture, range, look, answer)
+                       : image::encode_png(read.picture, range, read.presented || args.has("opaque")));
     answer["range"] = {png.range.low, png.range.high};
     TRY(write_file(output, png.bytes));
   }

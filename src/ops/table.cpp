@@ -3,6 +3,8 @@
 #include "import/exports/cache.h"
 #include "ops/device_job.h"
 #include "ops/export_forms.h"
+#include "ops/live/live.h"
+#include "ops/recordings/recordings.h"
 #include "ops/replacements.h"
 #include "ops/webgpu/dispatch.h"
 #include "ops/webgpu/pages.h"
@@ -25,12 +27,17 @@ Operations buffer_operations();
 Operations analysis_operations();
 Operations vertex_operations();
 Operations replace_operations();
+Operations trim_operations();
 Operations printf_operations();
 Operations validate_operations();
 Operations profile_operations();
 Operations measure_operations();
 Operations judge_operations();
+Operations diff_operations();
+Operations assert_operations();
 Operations crash_operations();
+Operations export_operations();
+Operations report_operations();
 Operations doctor_operations();
 Operations worker_operations();
 
@@ -39,13 +46,15 @@ namespace {
 Operations make_table() {
   Operations all;
   for (const auto group :
-       {capture_operations, event_operations,   object_operations,  replay_operations, picture_operations,
-        history_operations, explain_operations, debug_operations,   buffer_operations, analysis_operations,
-        vertex_operations,  mesh_operations,    replace_operations, printf_operations, validate_operations,
-        profile_operations, measure_operations, judge_operations,   crash_operations,  web::page_operations,
-        doctor_operations,  worker_operations}) {
+       {capture_operations,  event_operations,   object_operations,  replay_operations,    picture_operations,
+        history_operations,  explain_operations, debug_operations,   buffer_operations,    analysis_operations,
+        vertex_operations,   mesh_operations,    replace_operations, trim_operations,      printf_operations,
+        validate_operations, profile_operations, measure_operations, judge_operations,     diff_operations,
+        assert_operations,   crash_operations,   live_operations,    web::page_operations, export_operations,
+        report_operations,   doctor_operations,  worker_operations}) {
     std::ranges::move(group(), std::back_inserter(all));
   }
+  extend_for_live_programs(all);
   const Params file{{"file", Type::path, "FILE", "the capture to read", true, true}};
   for (Operation& operation : all) {
     if (operation.needs != Needs::nothing) operation.params = file + operation.params;
@@ -82,10 +91,15 @@ const Operation* find_operation(std::string_view name) {
 
 Result<Answer> run(const Operation& operation, const Json& arguments, const Front& front) {
   const Args args = TRY(Args::check(operation.params, arguments));
+  if (is_for_live_program(operation, args)) return run_on_live_program(operation, args, front);
+  if (is_perfetto_export(operation, args)) return export_perfetto(args, front);
   if (operation.needs != Needs::nothing) {
+    if (const auto recording = TRY(recognise_recording(args.text("file").value_or(""))))
+      return run_on_recording(operation, args, front, *recording);
     if (const auto source = TRY(import::recognise_export(args.text("file").value_or(""))))
       return run_on_export(operation, args, front, *source);
     capture::Capture capture = TRY(capture::Capture::open(args.text("file").value_or("")));
+    if (std::optional<Answer> answer = TRY(run_on_timing(operation, args, front, capture))) return *std::move(answer);
     if (TRY(webgpu::is_webgpu(capture))) return web::run(operation, args, front, std::move(capture));
   }
   switch (operation.needs) {

@@ -7,6 +7,7 @@ namespace gpuwhy::probe {
 namespace {
 
 using namespace vulkan;
+using analysis::element;
 
 uint64_t enumerator(const std::string& name) {
   static const auto all = [] {
@@ -36,11 +37,6 @@ float real_in(const Json& value) {
 const Json& part(const Json& whole, const char* name) {
   static const Json none;
   return whole.is_object() && whole.contains(name) ? whole[name] : none;
-}
-
-const Json& element(const Json& list, size_t index) {
-  static const Json none;
-  return list.is_array() && index < list.size() ? list[index] : none;
 }
 
 class Settings {

@@ -8,6 +8,7 @@
 namespace gpuwhy::probe {
 namespace {
 
+using spirv::append;
 using spirv::Id;
 using spirv::Instruction;
 using spv::Decoration;
@@ -24,11 +25,6 @@ constexpr int deepest_type = 16;
 
 constexpr uint32_t word(auto value) {
   return static_cast<uint32_t>(value);
-}
-
-void append(Words& out, Op op, std::span<const uint32_t> operands) {
-  out.push_back(word(operands.size() + 1) << spv::WordCountShift | word(op));
-  out.insert(out.end(), operands.begin(), operands.end());
 }
 
 Words joined(Words first, std::span<const uint32_t> second) {
@@ -375,11 +371,7 @@ Words ShaderEditor::finish() const {
   out[1] = std::max(out[1], least_version);
   out[3] = bound_;
   for (const spv::Capability capability : capabilities_) append(out, Op::OpCapability, Words{word(capability)});
-  if (array_pointer_type_ != 0) {
-    Words name(string_words(addresses_extension));
-    std::memcpy(name.data(), addresses_extension.data(), addresses_extension.size());
-    append(out, Op::OpExtension, name);
-  }
+  if (array_pointer_type_ != 0) append(out, Op::OpExtension, spirv::string_words(addresses_extension));
 
   bool annotated = false;
   bool declared = false;

@@ -3,8 +3,7 @@
 #include <set>
 
 #include "recorder/device.h"
-#include "vulkan/layering/handle_table.h"
-#include "vulkan/layering/loader.h"
+#include "vulkan/layering/links.h"
 
 namespace gpuwhy::recorder {
 namespace {
@@ -26,18 +25,6 @@ struct Watched {
   Link link;
   std::unique_ptr<Device> device;  // null if it could not be given a record
 };
-
-// Never destroyed: programs call Vulkan from their own static destructors.
-template <class T>
-HandleTable<T, 4>& table_of() {
-  static auto* const table = new HandleTable<T, 4>;
-  return *table;
-}
-
-template <class T>
-T& owner_of(const void* dispatchable) {
-  return *table_of<T>().find(VK_OBJECT_TYPE_UNKNOWN, dispatch_key(dispatchable)).value;
-}
 
 const Hooks& hooks() {
   static const Hooks all = [] {
@@ -110,31 +97,23 @@ void listen_for_bindings(Instance& instance, Device& device) {
 
 VkResult create_instance(const VkInstanceCreateInfo* info, const VkAllocationCallbacks* allocator, VkInstance* handle) {
   return guarded([&] {
-    auto* link = loader_link<VkLayerInstanceCreateInfo>(info->pNext, VK_STRUCTURE_TYPE_LOADER_INSTANCE_CREATE_INFO,
-                                                        VK_LAYER_LINK_INFO);
-    if (link == nullptr) return VK_ERROR_INITIALIZATION_FAILED;
-    auto instance = std::make_unique<Instance>();
-    instance->next_proc_address = link->u.pLayerInfo->pfnNextGetInstanceProcAddr;
-    link->u.pLayerInfo = link->u.pLayerInfo->pNext;
     // The loader gives each driver only those that it has.
     VkInstanceCreateInfo changed = *info;
     std::vector<const char*> names;
     for (const char* name : {VK_EXT_DEBUG_UTILS_EXTENSION_NAME, VK_KHR_GET_PHYSICAL_DEVICE_PROPERTIES_2_EXTENSION_NAME,
                              VK_KHR_EXTERNAL_MEMORY_CAPABILITIES_EXTENSION_NAME})
       enable_extension(changed, names, name);
-    const auto create =
-        reinterpret_cast<PFN_vkCreateInstance>(instance->next_proc_address(nullptr, "vkCreateInstance"));
-    if (const VkResult result = create(&changed, allocator, handle); result != VK_SUCCESS) return result;
-    instance->handle = *handle;
-    instance->next = load_functions(*handle, instance->next_proc_address);
-    table_of<Instance>().insert(VK_OBJECT_TYPE_UNKNOWN, dispatch_key(*handle), {instance.release()});
+    auto instance = std::make_unique<Instance>();
+    if (const VkResult result = create_next_instance(changed, allocator, handle, *instance); result != VK_SUCCESS)
+      return result;
+    add_owner(*handle, std::move(instance));
     return VK_SUCCESS;
   });
 }
 
 void destroy_instance(VkInstance handle, const VkAllocationCallbacks* allocator) {
   const std::unique_ptr<Instance> instance(&owner_of<Instance>(handle));
-  table_of<Instance>().erase(VK_OBJECT_TYPE_UNKNOWN, dispatch_key(handle));
+  forget_owner<Instance>(handle);
   if (instance->messenger != VK_NULL_HANDLE)
     instance->next.vkDestroyDebugUtilsMessengerEXT(handle, instance->messenger, nullptr);
   instance->next.vkDestroyInstance(handle, allocator);
@@ -169,32 +148,26 @@ std::unique_ptr<Device> begin_recording(const Watched& watched, VkPhysicalDevice
 VkResult create_device(VkPhysicalDevice physical, const VkDeviceCreateInfo* info,
                        const VkAllocationCallbacks* allocator, VkDevice* handle) {
   return guarded([&] {
-    constexpr VkStructureType tag = VK_STRUCTURE_TYPE_LOADER_DEVICE_CREATE_INFO;
-    auto* link = loader_link<VkLayerDeviceCreateInfo>(info->pNext, tag, VK_LAYER_LINK_INFO);
-    const auto* callback = loader_link<VkLayerDeviceCreateInfo>(info->pNext, tag, VK_LOADER_DATA_CALLBACK);
-    if (link == nullptr || callback == nullptr) return VK_ERROR_INITIALIZATION_FAILED;
-    const VkLayerDeviceLink next = *link->u.pLayerInfo;
-    link->u.pLayerInfo = next.pNext;
     auto& instance = owner_of<Instance>(physical);
-    const auto create =
-        reinterpret_cast<PFN_vkCreateDevice>(next.pfnNextGetInstanceProcAddr(instance.handle, "vkCreateDevice"));
+    const std::optional<DeviceLink> next = take_device_link(*info, instance.handle);
+    if (!next) return VK_ERROR_INITIALIZATION_FAILED;
     const DeviceCreation creation(instance.next, physical, *info);
     {
       const DriverThreads started_here;
-      if (const VkResult result = create(physical, &creation.info, allocator, handle); result != VK_SUCCESS)
+      if (const VkResult result = next->create(physical, &creation.info, allocator, handle); result != VK_SUCCESS)
         return result;
     }
     auto watched = std::make_unique<Watched>(&instance);
     Link& down = watched->link;
-    down.next_proc_address = next.pfnNextGetDeviceProcAddr;
+    down.next_proc_address = next->device_proc_address;
     down.next = load_functions(*handle, down.next_proc_address);
     load_debug_utils(down.next, instance.handle, instance.next_proc_address);
-    down.gpu = {.vk = &down.next, .device = *handle, .set_loader_data = callback->u.pfnSetDeviceLoaderData};
+    down.gpu = {.vk = &down.next, .device = *handle, .set_loader_data = next->set_loader_data};
     instance.next.vkGetPhysicalDeviceMemoryProperties(physical, &down.gpu.memory);
     watched->device = begin_recording(*watched, physical, creation);
     if (!watched->device)
       std::fputs("gpuwhy: there is no room for a flight record, so this device is not watched\n", stderr);
-    table_of<Watched>().insert(VK_OBJECT_TYPE_UNKNOWN, dispatch_key(*handle), {watched.release()});
+    add_owner(*handle, std::move(watched));
     return VK_SUCCESS;
   });
 }
@@ -210,7 +183,7 @@ void destroy_device(VkDevice handle, const VkAllocationCallbacks* allocator) {
     watched->instance->reporting.erase(watched->device.get());
   }
   watched->device.reset();
-  table_of<Watched>().erase(VK_OBJECT_TYPE_UNKNOWN, dispatch_key(handle));
+  forget_owner<Watched>(handle);
   watched->link.next.vkDestroyDevice(handle, allocator);
 }
 
@@ -251,10 +224,6 @@ void forward(const Device& device, CallRef call) {
 
 extern "C" [[gnu::visibility("default")]] VkResult VKAPI_CALL
 vkNegotiateLoaderLayerInterfaceVersion(VkNegotiateLayerInterface* negotiated) {  // NOLINT(readability-*)
-  if (negotiated->loaderLayerInterfaceVersion < 2) return VK_ERROR_INITIALIZATION_FAILED;
-  negotiated->loaderLayerInterfaceVersion = 2;
-  negotiated->pfnGetInstanceProcAddr = gpuwhy::recorder::get_instance_proc_address;
-  negotiated->pfnGetDeviceProcAddr = gpuwhy::recorder::get_device_proc_address;
-  negotiated->pfnGetPhysicalDeviceProcAddr = nullptr;
-  return VK_SUCCESS;
+  return gpuwhy::vulkan::negotiate(*negotiated, gpuwhy::recorder::get_instance_proc_address,
+                                   gpuwhy::recorder::get_device_proc_address);
 }

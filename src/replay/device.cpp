@@ -85,6 +85,17 @@ Result<std::unique_ptr<Device>> Device::open(const Setup& setup, const DeviceCho
   return device;
 }
 
+std::unique_ptr<Device> Device::made_of(const DeviceFunctions& functions, void* handle) {
+  std::unique_ptr<Device> device(new Device);
+  device->functions_ = functions;
+  device->gpu_ = {.vk = &device->functions_,
+                  .device = static_cast<VkDevice>(handle),
+                  .queue = static_cast<VkQueue>(handle),
+                  .can_draw = true,
+                  .memory = {.memoryTypeCount = 1, .memoryTypes = {{.propertyFlags = ~0U}}}};
+  return device;
+}
+
 Device::~Device() {
   if (gpu_.device != VK_NULL_HANDLE) functions_.vkDestroyDevice(gpu_.device, nullptr);
   if (messenger_ != VK_NULL_HANDLE) instance_functions_.vkDestroyDebugUtilsMessengerEXT(instance_, messenger_, nullptr);
@@ -221,6 +232,7 @@ VkFormatFeatureFlags Device::format_features(VkFormat format, VkImageTiling tili
 }
 
 bool Device::can_create(const VkImageCreateInfo& info) const {
+  if (physical_ == VK_NULL_HANDLE) return true;
   VkImageFormatProperties limits;
   // With extended usage, what matters is the formats of the views.
   const bool extended = (info.flags & VK_IMAGE_CREATE_EXTENDED_USAGE_BIT) != 0;

@@ -37,6 +37,9 @@ enum class AddressRoute : uint8_t {
 class Device {
  public:
   static Result<std::unique_ptr<Device>> open(const Setup& setup, const DeviceChoice& choice);
+  // No device at all, but functions of the caller's own, which are given `handle` as the device and as its queue. It
+  // can create anything, and has one type of memory.
+  static std::unique_ptr<Device> made_of(const vulkan::DeviceFunctions& functions, void* handle);
   ~Device();
 
   [[nodiscard]] const vulkan::Gpu& gpu() const { return gpu_; }

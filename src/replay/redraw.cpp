@@ -53,12 +53,15 @@ Result<void> Replayer::redraw(const Redraw& redraw) {
 }
 
 Result<void> Replayer::try_out(EventId event, const std::function<Result<void>()>& prepare) {
-  const EventId before{std::to_underlying(event) - 1};
-  TRY(seek(before));
-  seeker_->spoil(std::to_underlying(before), std::to_underlying(event));
+  return try_out(EventId{std::to_underlying(event) - 1}, event, event, prepare);
+}
+
+Result<void> Replayer::try_out(EventId from, EventId stop, EventId last, const std::function<Result<void>()>& prepare) {
+  TRY(seek(from));
+  seeker_->spoil(std::to_underlying(from), std::to_underlying(last));
   TRY(prepare());
   transfer_->batch().barrier();
-  return play_to(event);
+  return play_to(stop);
 }
 
 Result<void> Replayer::detour(EventId first, EventId last, const CommandHook& hook) {

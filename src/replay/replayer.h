@@ -57,6 +57,9 @@ class Replayer {
   Result<void> redraw(const Redraw& redraw);
   // Plays one event after `prepare` has changed something that the event may write. The next seek undoes both.
   Result<void> try_out(capture::EventId event, const std::function<Result<void>()>& prepare);
+  // Likewise from just after `from` to `stop`, where `prepare` changes what the events up to `last` may write.
+  Result<void> try_out(capture::EventId from, capture::EventId stop, capture::EventId last,
+                       const std::function<Result<void>()>& prepare);
   // Plays these events in one go, with each command through the hook. The next seek undoes whatever that did.
   Result<void> detour(capture::EventId first, capture::EventId last, const CommandHook& hook);
   // For a hook: brings back the program's pass and bound state, after a pause or after commands of the hook's own.

@@ -99,6 +99,10 @@ bool precedes_types(spv::Op op) {
   return std::ranges::contains(early, op);
 }
 
+bool is_of_set(const Binary& binary, const Instruction& instruction, std::string_view set) {
+  return instruction.op == spv::Op::OpExtInst && binary.definition(instruction[2]).string_at(1).starts_with(set);
+}
+
 void append(std::vector<uint32_t>& words, spv::Op op, std::span<const uint32_t> operands) {
   words.push_back(static_cast<uint32_t>(operands.size() + 1) << spv::WordCountShift | std::to_underlying(op));
   words.insert(words.end(), operands.begin(), operands.end());

@@ -17,6 +17,8 @@ std::optional<std::string> fault_in(ByteView code, uint32_t minor);
 // Gives this name to the stage's entry point, unless one has it already. Nothing unless there is just one to choose.
 std::optional<Bytes> with_entry_point(const Binary& binary, std::string_view stage, std::string_view name);
 
+// Whether it is an extended instruction of a set whose name starts so.
+bool is_of_set(const Binary& binary, const Instruction& instruction, std::string_view set);
 // Whether a module must have this instruction before its first type.
 bool precedes_types(spv::Op op);
 void append(std::vector<uint32_t>& words, spv::Op op, std::span<const uint32_t> operands);

@@ -24,10 +24,6 @@ constexpr uint32_t word(auto value) {
   return static_cast<uint32_t>(value);
 }
 
-bool is_of_set(const Binary& binary, const Instruction& one, std::string_view set) {
-  return one.op == Op::OpExtInst && binary.definition(one[2]).string_at(1).starts_with(set);
-}
-
 // The type of a value, or of its components.
 Instruction scalar_type_of(const Binary& binary, Id value) {
   const Instruction type = binary.definition(binary.definition(value)[0]);

@@ -21,10 +21,6 @@ bool reads_image(Op op) {
   return op >= Op::OpImageSampleImplicitLod && op <= Op::OpImageRead;
 }
 
-bool is_of_set(const Binary& binary, const Instruction& instruction, std::string_view set) {
-  return instruction.op == Op::OpExtInst && binary.definition(instruction[2]).string_at(1).starts_with(set);
-}
-
 }  // namespace
 
 Statements::Statements(const Shader& shader) : binary_(shader.binary()) {

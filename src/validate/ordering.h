@@ -16,8 +16,6 @@ class Ordering {
  public:
   static Result<Ordering> of(const capture::Capture& capture);
 
-  // False for a capture that lacks the host's waits. Each submit is then taken to wait for those before it.
-  [[nodiscard]] bool knows_host_waits() const { return knows_host_waits_; }
   // The stages of the batch that begins with this event which wait for earlier work. Ask in the order of the events.
   VkPipelineStageFlags2 stages_waiting(const capture::Event& first, vulkan::ObjectId command_buffer);
 
@@ -49,6 +47,7 @@ class Ordering {
   std::map<capture::ObjectId, std::deque<Batch>> queues_;
   std::deque<std::pair<capture::EventId, Wait>> host_waits_;  // each after its event
   std::optional<capture::EventId> first_present_;
+  // False for a capture that lacks the host's waits. Each submit is then taken to wait for those before it.
   bool knows_host_waits_ = false;
   capture::EventId ordered_before_{0};  // all earlier events are finished
 };

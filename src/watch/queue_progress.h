@@ -29,7 +29,6 @@ class QueueProgress {
   [[nodiscard]] const std::vector<Buffer>& buffers() const { return buffers_; }
   [[nodiscard]] const std::vector<Item>& items() const { return items_; }
   [[nodiscard]] crash::Status status(size_t item) const;
-  [[nodiscard]] bool has_begun() const { return begun_.has_value(); }
   // Whether it is doing anything but waiting.
   [[nodiscard]] bool is_working() const;
   // Changes whenever a crumb does.

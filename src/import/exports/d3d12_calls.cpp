@@ -129,6 +129,8 @@ std::optional<D3d12Call> d3d12_call(std::string_view method) {
     return all;
   }();
   if (method.empty() || method.size() > longest_method || method.contains(' ')) return std::nullopt;
+  // `gpuwhy pixtool` keeps the names of the calls that Direct3D lacks.
+  if (method.starts_with("vkCmd")) return D3d12Call{method.starts_with("vkCmdSet") ? Kind::state : Kind::other};
   std::string name = lower_case(method);
   auto found = calls.find(name);
   if (found == calls.end() && name.ends_with('1')) {

@@ -3,6 +3,7 @@
 #include <bit>
 
 #include "base/text.h"
+#include "capture/schema.h"
 #include "crash/files.h"
 #include "import/exports/crash_events.h"
 #include "import/exports/o3de.h"
@@ -15,6 +16,7 @@ namespace {
 using Tool = ExportSource::Tool;
 
 constexpr std::string_view sqlite_signature{"SQLite format 3\0", 16};
+constexpr size_t application_id_place = 68;
 constexpr uint64_t largest_export = uint64_t{4} << 30;
 constexpr size_t most_files = 100'000;
 // Enough for a title and a header of thousands of counters.
@@ -53,6 +55,13 @@ Result<std::string> read_text(const Path& path, uint64_t most_bytes) {
   }
 }
 
+// `gpuwhy pixtool` saves captures under the names that scripts give. Some of PIX's own are SQLite files too.
+bool is_own_capture(const Path& path) {
+  const std::string head = read_text(path, application_id_place + sizeof(int32_t)).value_or("");
+  return head.starts_with(sqlite_signature) && head.size() == application_id_place + sizeof(int32_t) &&
+         std::byteswap(load<int32_t>(&head[application_id_place])) == capture::application_id;
+}
+
 Result<ExportSource> folder_source(const Path& folder) {
   ExportSource source{Tool::o3de, folder};
   std::error_code error;
@@ -79,6 +88,10 @@ std::unexpected<Error> unknown_file(const Path& path, std::string_view head) {
   const std::string extension = extension_of(path);
   if (extension == ".xlsx" || extension == ".xls" || extension == ".ods")
     return fail("{} is a spreadsheet; save it as CSV, or give the file that PIX wrote", name);
+  if (extension == ".rdc" || extension == ".gfxr") {
+    return fail("{} does not begin as {}'s files do; copy it again from its source", name,
+                extension == ".rdc" ? "RenderDoc" : "GFXReconstruct");
+  }
   if (extension == ".csv" || extension == ".tsv") return std::unexpected(read_pix_list("", name).error());
   if (head.contains("Frame Gpu Time") || head.contains("Engine Cpu Time")) {
     return fail("{} is O3DE's trace of frame metrics, which has no passes; give a file from CapturePassTimestamp",
@@ -96,7 +109,7 @@ std::unexpected<Error> unknown_file(const Path& path, std::string_view head) {
 Result<std::optional<ExportSource>> recognise_export(const Path& path) {
   std::error_code ignored;
   if (is_directory(path, ignored)) return TRY(folder_source(path));
-  if (extension_of(path) == ".wpix") {
+  if (extension_of(path) == ".wpix" && !is_own_capture(path)) {
     return fail(
         "{0} is PIX's own capture, which only PIX can read; export its events with "
         "`pixtool open-capture \"{1}\" {2}`",

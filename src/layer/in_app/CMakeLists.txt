@@ -7,6 +7,6 @@ target_link_libraries(gpuwhy_in_app PRIVATE ${CMAKE_DL_LIBS})
 target_compile_options(gpuwhy_in_app PRIVATE -fno-sanitize=all)
 target_link_options(gpuwhy_in_app PRIVATE -fno-sanitize=all -static-libstdc++ -static-libgcc -Wl,--as-needed
   -Wl,--no-undefined -Wl,--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
-set_target_properties(gpuwhy_in_app PROPERTIES OUTPUT_NAME renderdoc SKIP_BUILD_RPATH ON
+set_target_properties(gpuwhy_in_app PROPERTIES OUTPUT_NAME renderdoc SKIP_BUILD_RPATH ON INSTALL_RPATH ""
   LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib/gpuwhy/in-app)
 add_dependencies(VkLayer_gpuwhy gpuwhy_in_app)

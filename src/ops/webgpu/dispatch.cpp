@@ -23,12 +23,6 @@ constexpr auto own_handlers = std::to_array<std::pair<std::string_view, Handler>
                                                                                    {"replay", replay},
                                                                                    {"replace", replace}});
 
-// An import is named after its contents.
-std::string identity_of(const capture::Capture& capture, const Args& args) {
-  const bool is_import = capture.path() != args.text("file");
-  return is_import ? capture.path().string() : file_identity(capture.path());
-}
-
 Result<capture::Capture> with_replacements(const capture::Capture& capture, const Args& args) {
   std::vector<Replacement> replacements;
   std::string key = "replaced\n" + identity_of(capture, args);
@@ -53,9 +47,20 @@ Result<void> doubt_dropped_work(const capture::Capture& capture, const Front& fr
 
 }  // namespace
 
+// An import is named after its contents.
+std::string identity_of(const capture::Capture& capture, const Args& args) {
+  const bool is_import = capture.path() != args.text("file");
+  return is_import ? capture.path().string() : file_identity(capture.path());
+}
+
 Result<Answer> run(const Operation& operation, const Args& args, const Front& front, capture::Capture capture) {
   if (operation.name == "printf")
     return fail("WGSL has no printf; see a shader's values with `gpuwhy debug --watch NAME`");
+  if (operation.name == "trim") {
+    return fail(
+        "`trim` cuts Vulkan captures, and this is of WebGPU; capture less with the --pass-label of `gpuwhy "
+        "capture-frames`, or find what a pixel depends on with `gpuwhy explain`");
+  }
   if (args.has("replace")) capture = TRY(with_replacements(capture, args));
   if (std::ranges::contains(shared_verbs, operation.name)) {
     Workspace workspace(std::move(capture));

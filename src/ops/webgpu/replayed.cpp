@@ -12,7 +12,8 @@ using capture::Kind;
 enum class Subject : uint8_t { texture, work, frame };
 
 Subject subject_of(std::string_view verb, const Args& args) {
-  if (verb == "image" || verb == "pixel" || verb == "history" || args.has("at") || args.has("pixel"))
+  if (verb == "image" || verb == "pixel" || verb == "history" || verb == "export" || args.has("at") ||
+      args.has("pixel"))
     return Subject::texture;
   const bool is_named = args.has("event") || args.has("marker");
   return verb == "debug" || verb == "mesh" || (is_named && (verb == "shader-cost" || verb == "explain"))
@@ -52,8 +53,8 @@ Result<std::optional<EventId>> aim_at_texture(Question& question, Json& argument
     if (args.has("color")) arguments["color"] = *args.integer("color");
     return std::nullopt;
   }
-  if (question.operation.name == "image" && Texture(recording.objects[part.view.texture]).is_canvas)
-    arguments["opaque"] = true;
+  const bool writes_png = question.operation.name == "image" || question.operation.name == "export";
+  if (writes_png && Texture(recording.objects[part.view.texture]).is_canvas) arguments["opaque"] = true;
   return needs_work ? std::nullopt : std::optional(recording.at_position(part.position).id);
 }
 
@@ -96,6 +97,9 @@ Result<Answer> ask_twin(Question& question) {
   // A command that only sets state has no event of its own in the twin.
   if (about) answer.data["event"] = *about;
   if (about && answer.data.contains("path")) answer.data["path"] = question.recording.find(*about)->path;
+  if (question.operation.name == "export")
+    answer.data["notes"].push_back(
+        "these are the Vulkan calls that wgpu makes for the page, and not the browser's own");
   TRY(question.add_caveats(answer.data));
   return answer;
 }

@@ -1,0 +1,31 @@
+# gpuwhy finds its parts from its own place, so these folders cannot be chosen one by one.
+install(TARGETS gpuwhy gpuwhy-demo DESTINATION bin)
+install(TARGETS VkLayer_gpuwhy VkLayer_gpuwhy_recorder VkLayer_gpuwhy_timer DESTINATION lib)
+install(TARGETS gpuwhy-webgpu-player gpuwhy_hud DESTINATION lib/gpuwhy)
+install(TARGETS gpuwhy_in_app DESTINATION lib/gpuwhy/in-app)
+install(DIRECTORY ${PROJECT_BINARY_DIR}/share/gpuwhy DESTINATION share)
+install(FILES include/gpuwhy.h DESTINATION include)
+install(FILES README.md SKILL.md LICENSE DESTINATION share/doc/gpuwhy)
+install(DIRECTORY docs DESTINATION share/doc/gpuwhy)
+# The pages link to these.
+foreach(file include/gpuwhy.h tests/disguise/README.md tests/traps/README.md)
+  cmake_path(GET file PARENT_PATH folder)
+  install(FILES ${file} DESTINATION share/doc/gpuwhy/${folder})
+endforeach()
+if(GPUWHY_BUNDLE)
+  install(FILES ${own_libraries}/bundle DESTINATION lib/gpuwhy)
+  install(DIRECTORY ${own_libraries}/loader DESTINATION lib/gpuwhy)
+endif()
+
+# Installs what `gpuwhy WORDS` prints.
+function(gpuwhy_install_printed words name destination)
+  set(printed ${PROJECT_BINARY_DIR}/printed/${name})
+  file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/printed)
+  install(CODE "execute_process(COMMAND \"$<TARGET_FILE:gpuwhy>\" ${words} OUTPUT_FILE \"${printed}\"
+                                COMMAND_ERROR_IS_FATAL ANY)")
+  install(FILES ${printed} DESTINATION ${destination})
+endfunction()
+gpuwhy_install_printed(manual gpuwhy.1 share/man/man1)
+gpuwhy_install_printed("completion bash" gpuwhy share/bash-completion/completions)
+gpuwhy_install_printed("completion zsh" _gpuwhy share/zsh/site-functions)
+gpuwhy_install_printed("completion fish" gpuwhy.fish share/fish/vendor_completions.d)

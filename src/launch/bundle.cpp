@@ -1,9 +1,0 @@
-#include "launch/bundle.h"
-
-namespace gpuwhy::launch {
-
-const char* bundle_prefix() {
-  return GPUWHY_BUNDLE;
-}
-
-}  // namespace gpuwhy::launch
