@@ -16,12 +16,15 @@ from functools import partial
 from pathlib import Path
 
 import displays
+from building import building
+from comparing import comparing
 from crash_sizes import crashes
 from exports import exports
 from judging import judging
 from positions import EARLY, LATE, draws_near, spread_pixels
 from programs import BUILD, GPUWHY, PROGRAMS, Program
 from tables import mib, ms, table
+from viewer_speed import viewer
 
 from webgpu import idle_pages, imports
 
@@ -30,6 +33,7 @@ NEVER = ("--frame", str(10**12))
 ROUNDS = 9
 # How many frames of each are timed. The rest never present, so their whole run is.
 FRAMES = {"vkcube-xcb": 1500, "vkd3d-gears": 1500, "qt-quick-3d": 20, "glmark2": 150, "mpv": 100, "supertuxkart": 25}
+TIMED_FRAMES = {"vkcube-xcb": 300, "vkd3d-gears": 500, "qt-quick-3d": 10, "glmark2": 100, "mpv": 40}
 # For a run that outlasts those frames, and in which they are alike.
 LONG_RUNS = {
     "vkcube-xcb": lambda arguments: arguments[:2],
@@ -128,6 +132,54 @@ def idle(folder, under=under_layer, title="under the idle layer"):
 
 def watch(folder):
     idle(folder, under_watch, "under `watch`")
+
+
+def under_record(program, output, **variables):
+    gl = ["--gl"] if program.gl else []
+    return run(
+        [GPUWHY, "record", "-o", output, *gl, "--", *program.command],
+        program.base_environment() | DISPLAY | variables,
+    )
+
+
+def timer(folder):
+    """In the processor time of the program's process, which on lavapipe holds the GPU's work too."""
+    rows = []
+    for name, frames in TIMED_FRAMES.items():
+        program = named(name)
+        if not program.installed:
+            rows.append([name, "not installed", "", "", "", ""])
+            continue
+        program = replace(program, arguments=LONG_RUNS.get(name, tuple)(program.arguments))
+        variables = meter(WARM_UP_FRAMES + frames)
+
+        def cost(result):
+            times = [float(at) for at in re.findall(r"meter: \S+ \d+ (\S+)", result[1])][WARM_UP_FRAMES:]
+            return (times[-1] - times[0]) / (len(times) - 1)
+
+        pairs = [
+            (cost(plain(program, **variables)), cost(under_record(program, folder / "times", **variables)))
+            for _ in range(ROUNDS)
+        ]
+        alone, timed = (statistics.median(times) for times in zip(*pairs, strict=True))
+        low, middle, high = statistics.quantiles([b / a - 1 for a, b in pairs], n=4)
+        passes = json.loads(run([GPUWHY, "profile", "--json", folder / "times"], os.environ)[1])["total"]
+        rows.append([name, str(passes), ms(alone), ms(timed), f"{middle:+.1%}", f"{low:+.0%} to {high:+.0%}"])
+    table(["processor time of a frame", "passes", "plain", "under `record`", "cost", "middle half of the rounds"], rows)
+
+
+def timer_memory(folder):
+    rows = []
+    for frames in (10_000, 100_000):
+        # The shell's parent is the keeper, whose parent is gpuwhy. `time` would count the program too.
+        peak = 'grep VmHWM /proc/$(cut -d" " -f4 /proc/$PPID/stat)/status'
+        endless = many("--megabytes", 0, "--frames", frames + 1)
+        program = replace(endless, executable="sh", arguments=("-c", f'"$@"; {peak}', "sh", *endless.command))
+        output = under_record(program, folder / "times", **meter(frames))[1]
+        resident = readings(output)[-1][1] * os.sysconf("SC_PAGESIZE")
+        own = int(re.search(r"VmHWM:\s*(\d+)", output)[1]) * 1024
+        rows.append([f"{frames:,}", mib(resident), mib(own), mib((folder / "times").stat().st_size)])
+    table(["frames under `record`", "the program's memory", "gpuwhy's peak", "the file"], rows)
 
 
 def layer(folder):
@@ -325,6 +377,22 @@ def history(folder):
 
 with tempfile.TemporaryDirectory() as scratch, displays.x11() as DISPLAY:
     os.environ["TMPDIR"] = scratch
-    for part in (idle, layer, replay, history, judging, exports, watch, crashes, idle_pages, imports):
+    for part in (
+        idle,
+        layer,
+        replay,
+        history,
+        judging,
+        comparing,
+        building,
+        exports,
+        watch,
+        timer,
+        timer_memory,
+        crashes,
+        idle_pages,
+        imports,
+        viewer,
+    ):
         if part.__name__ in sys.argv[1:] or len(sys.argv) == 1:
             part(Path(scratch))

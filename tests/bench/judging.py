@@ -13,13 +13,13 @@ ROUNDS = 5
 DRAWS_IN_A_PASS = 1000
 
 
-def run(*words):
+def run(*words, status=0):
     """Seconds on the clock, seconds of processor time, and bytes of memory at the peak."""
     start = time.perf_counter()
     process = subprocess.Popen([BUILD / "bin/gpuwhy", *map(str, words)], stdout=subprocess.DEVNULL)
-    _, status, used = os.wait4(process.pid, 0)
-    process.returncode = os.waitstatus_to_exitcode(status)
-    if process.returncode != 0:
+    _, ended, used = os.wait4(process.pid, 0)
+    process.returncode = os.waitstatus_to_exitcode(ended)
+    if process.returncode != status:
         sys.exit(f"gpuwhy {words} failed")
     return time.perf_counter() - start, used.ru_utime + used.ru_stime, used.ru_maxrss << 10
 

@@ -1,5 +1,6 @@
 // A layer that times frames alike for any program, with or without a capture layer above it. It prints the time of each
-// present in seconds and the resident pages, and ends the program after METER_FRAMES of them. It serves one device.
+// present in seconds, the resident pages and the processor time so far, and ends the program after METER_FRAMES of
+// them. It serves one device.
 
 #include <unistd.h>
 #include <vulkan/vk_layer.h>
@@ -7,6 +8,7 @@
 #include <chrono>
 #include <cstdio>
 #include <cstdlib>
+#include <ctime>
 #include <fstream>
 #include <string_view>
 
@@ -54,7 +56,8 @@ long resident_pages() {
 VkResult present(VkQueue queue, const VkPresentInfoKHR* info) {
   static long frames_left = std::strtol(std::getenv("METER_FRAMES"), nullptr, 10);
   const std::chrono::duration<double> now = std::chrono::steady_clock::now().time_since_epoch();
-  std::fprintf(stderr, "meter: %.6f %ld\n", now.count(), resident_pages());
+  std::fprintf(stderr, "meter: %.6f %ld %.6f\n", now.count(), resident_pages(),
+               static_cast<double>(std::clock()) / CLOCKS_PER_SEC);
   if (--frames_left == 0) ::_exit(0);
   return next_present(queue, info);
 }

@@ -78,7 +78,11 @@ def test_every_command_is_a_tool_with_a_schema():
     tools = {tool.name: tool for tool in converse(lambda session: session.list_tools()).tools}
     verbs = re.findall(r"^## (\S+)", gpuwhy("reference").stdout, re.M)
     first_names = [name for name, tool in tools.items() if "WebGPU Inspector's name for" not in tool.description]
-    assert first_names == ["load_capture_file", "list_captures", *(RENAMED.get(verb, verb) for verb in verbs)]
+    assert first_names == [
+        "load_capture_file",
+        "list_captures",
+        *(RENAMED.get(verb, verb) for verb in verbs if verb != "view"),
+    ]
     for tool in tools.values():
         jsonschema.Draft202012Validator.check_schema(tool.inputSchema)
     commands = tools["get_commands"].inputSchema

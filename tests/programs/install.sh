@@ -6,6 +6,7 @@ cd "$(dirname "$0")/../.."
 # Qt draws its text with whatever font there is. Mesa's OpenGL brings the libraries that its Vulkan driver needs.
 packages=(
   chromium xvfb weston vkd3d-demos glmark2-x11 mpv fonts-dejavu-core libgl1-mesa-dri
+  renderdoccmd python3-renderdoc gfxreconstruct
   qml-qt6 qt6-qpa-plugins qml6-module-{qtquick,qtquick-window,qtqml-workerscript,quick3d,quick3d-helpers}
 )
 sudo=()

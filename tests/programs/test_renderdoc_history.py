@@ -67,11 +67,13 @@ def disagreements(ours: Any, theirs: Any, tolerance: float) -> list[tuple[str, s
     differing = []
     for our, their in zip(our_rows, their_rows, strict=True):
         assert (our["path"].split("/")[-1], our["primitive"]) == (their["marker"], their["primitive"])
-        assert our["after"] == pytest.approx(their["after"], abs=tolerance)
         if our["result"] != their["result"]:
             differing.append((our["result"], their["result"]))
         elif our["result"] == "passed":
             assert our["output"] == pytest.approx(their["output"], abs=tolerance)
+        # After a fragment that it wrongly lets through the stencil, RenderDoc's values leave its own readback.
+        if ("stencil-failed", "passed") not in differing:
+            assert our["after"] == pytest.approx(their["after"], abs=tolerance)
     return differing
 
 
@@ -86,13 +88,14 @@ def test_each_fate(fates: tuple[Pair, dict[str, Any]], marker: str) -> None:
     pair, theirs = fates
     ours = pair.ours("history", marker, FATES[marker])
     for our, their in disagreements(ours, theirs[marker], 1.01 / 255):
-        if their == "passed":
+        if marker != "Stencil":
             # RenderDoc's own readback shows that nothing has been written since the clear.
-            assert (marker, our) in [("Early", "discarded"), ("Masked", "masked")]
+            assert (marker, our, their) in [("Early", "discarded", "passed"), ("Masked", "masked", "passed")]
             assert theirs[marker]["value"] == pytest.approx(ours["fragments"][0]["after"], abs=1e-6)
         else:
             # The first sheet has left a stencil that fails all later ones, before their depth is tested.
-            assert (marker, our, their) == ("Stencil", "stencil-failed", "depth-failed")
+            assert our == "stencil-failed"
+            assert theirs[marker]["value"] == pytest.approx(ours["fragments"][1]["output"], abs=1.01 / 255)
             assert pair.ours("pixel", marker, FATES[marker], "--stencil")["value"][0] == 4
 
 

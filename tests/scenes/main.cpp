@@ -30,9 +30,11 @@ int main(int argc, char** argv) {
   const std::map<std::string, uint32_t*> flags = {{"--frames", &options.frames},
                                                   {"--draws", &options.draws},
                                                   {"--passes", &options.passes},
-                                                  {"--megabytes", &options.megabytes}};
+                                                  {"--megabytes", &options.megabytes},
+                                                  {"--strays", &options.strays}};
 
-  std::string usage = "usage: scenes NAME [--frames N], and for many [--draws N] [--passes N] [--megabytes N]\nnames:";
+  std::string usage =
+      "usage: scenes NAME [--frames N], and for many [--draws N] [--passes N] [--megabytes N] [--strays N]\nnames:";
   for (const auto& [name, scene] : all) usage += " " + name;
   if (argc < 2 || !all.contains(argv[1])) die(usage);
   for (int i = 2; i < argc; i += 2) {

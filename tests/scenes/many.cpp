@@ -2,7 +2,8 @@
 // of random data, half device-local and half mapped.
 //
 // The chain starts from f%256, 0, 0. The first draw of "Pass p" copies the previous pass's target and adds 1 to green.
-// The frame's other draws each add 1 to the blue of one pixel, in reading order, wrapping around.
+// The frame's other draws each add 1 to the blue of one pixel, in reading order, wrapping around. The last
+// --strays of them add 1 to red too.
 //
 // Each frame the host sets the first word of every mapped buffer to f, and the GPU copies the first word of every
 // data buffer, the mapped ones first, into "Digest". So the frame uses all of the data.
@@ -89,8 +90,10 @@ void draw_many(Gpu& gpu, const Options& options, const FrameHooks& hooks) {
         carry.bind(cmd, sets[p % 2]);
         draw(cmd, carry, {.color = floats({0, 1, 0, 0})});
         dot.bind(cmd);
-        for (; drawn < uint64_t{dots} * (p + 1) / options.passes; ++drawn)
-          draw(cmd, dot, {.area = {drawn % side, drawn / side % side, 1, 1}, .color = floats({0, 0, 1})});
+        for (; drawn < uint64_t{dots} * (p + 1) / options.passes; ++drawn) {
+          const uint32_t red = drawn + options.strays >= dots ? 1 : 0;
+          draw(cmd, dot, {.area = {drawn % side, drawn / side % side, 1, 1}, .color = floats({red, 0, 1})});
+        }
         vkCmdEndRenderPass(cmd);
       });
     }
@@ -106,6 +109,7 @@ void draw_many(Gpu& gpu, const Options& options, const FrameHooks& hooks) {
   std::vector<Pixel> pixels(area);
   for (uint32_t i = 0; i < area; ++i)
     pixels[i] = {i % side, i / side, {f % 256, options.passes, (dots + area - 1 - i) / area}};
+  for (uint32_t i = dots - std::min(dots, options.strays); i < dots; ++i) ++pixels[i % area].color.r;
   expect_pixels(gpu, result, showable, pixels);
   if (!data.empty()) expect("the first word of the digest", read_buffer(gpu, digest).front(), f);
 }

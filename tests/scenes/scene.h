@@ -16,6 +16,7 @@ struct Options {
   uint32_t draws = 1000;
   uint32_t passes = 10;
   uint32_t megabytes = 8;
+  uint32_t strays = 0;
 };
 
 void compute(const Options& options);

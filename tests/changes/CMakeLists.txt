@@ -1,0 +1,13 @@
+add_executable(changes main.cpp ../scenes/scene.cpp)
+target_link_libraries(changes PRIVATE kit)
+target_include_directories(changes PRIVATE ../scenes)
+target_compile_options(changes PRIVATE -O0)
+set_target_properties(changes PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
+
+gpuwhy_shader(changes rect_vert ../scenes/shaders/rect.vert -g)
+gpuwhy_shader(changes flat_frag ../scenes/shaders/flat.frag -g)
+gpuwhy_shader(changes carry_frag ../scenes/shaders/carry.frag -g)
+gpuwhy_shader(changes sign_vert shaders/sign.vert -g)
+gpuwhy_shader(changes sign_frag shaders/sign.frag -g)
+gpuwhy_shader(changes edited_frag shaders/edited.frag -g)
+gpuwhy_shader(changes level_comp shaders/level.comp -g)
