@@ -124,38 +124,21 @@ Hooks::Command hook_for(Call call) {
 
 void create_pool(Device& device, args::vkCreateCommandPool& call) {
   forward(device, call);
-  if (call.result != VK_SUCCESS) return;
-  const std::scoped_lock lock(device.mutex);
-  device.pools[*call.pCommandPool].takes_marks = device.queues.takes_marks(call.pCreateInfo->queueFamilyIndex) &&
-                                                 (call.pCreateInfo->flags & VK_COMMAND_POOL_CREATE_PROTECTED_BIT) == 0;
+  device.pools.add(call, device.queues.takes_marks(call.pCreateInfo->queueFamilyIndex));
 }
 
 void destroy_pool(Device& device, args::vkDestroyCommandPool& call) {
-  {
-    const std::scoped_lock lock(device.mutex);
-    device.pools.erase(call.commandPool);
-  }
+  device.pools.remove(call.commandPool);
   forward(device, call);
 }
 
 void allocate_buffers(Device& device, args::vkAllocateCommandBuffers& call) {
   forward(device, call);
-  if (call.result != VK_SUCCESS) return;
-  const VkCommandBufferAllocateInfo& info = *call.pAllocateInfo;
-  const std::scoped_lock lock(device.mutex);
-  Device::Pool& pool = device.pools[info.commandPool];
-  for (VkCommandBuffer handle : items(call.pCommandBuffers, info.commandBufferCount)) {
-    pool.buffers[handle] = std::make_unique<CommandBuffer>(
-        device, handle, info.level == VK_COMMAND_BUFFER_LEVEL_SECONDARY, pool.takes_marks);
-  }
+  device.pools.add_buffers(device, call);
 }
 
 void free_buffers(Device& device, args::vkFreeCommandBuffers& call) {
-  {
-    const std::scoped_lock lock(device.mutex);
-    for (VkCommandBuffer handle : items(call.pCommandBuffers, call.commandBufferCount))
-      device.pools[call.commandPool].buffers.erase(handle);
-  }
+  device.pools.remove_buffers(call);
   forward(device, call);
 }
 

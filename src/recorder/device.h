@@ -6,6 +6,7 @@
 #include "recorder/objects.h"
 #include "recorder/queues.h"
 #include "recorder/signals.h"
+#include "vulkan/layering/hooks.h"
 
 namespace gpuwhy::recorder {
 
@@ -42,31 +43,13 @@ struct Device {
   Queues queues;
   SignalWitness witness;
 
-  struct Pool {
-    bool takes_marks = false;
-    std::unordered_map<VkCommandBuffer, std::unique_ptr<CommandBuffer>> buffers;
-  };
+  vulkan::CommandPools<CommandBuffer> pools;
+
   std::mutex mutex;  // guards all below
-  std::unordered_map<VkCommandPool, Pool> pools;
   std::unordered_map<VkRenderPass, PassPair> pass_pairs;
 };
 
-// What the recorder does in each call. A hook forwards the call itself, and a call with none goes straight on.
-struct Hooks {
-  using Host = void (*)(Device&, vulkan::CallRef);
-  using Command = void (*)(CommandBuffer&, vulkan::CallRef);
-
-  template <class Args, void (*Function)(Device&, Args&)>
-  void add() {
-    add({Args::call}, [](Device& device, vulkan::CallRef call) { Function(device, call.get<Args>()); });
-  }
-  void add(std::initializer_list<vulkan::Call> calls, Host hook) {
-    for (const vulkan::Call call : calls) hosts[static_cast<size_t>(call)] = hook;
-  }
-
-  std::array<Host, vulkan::call_count> hosts{};
-  std::array<Command, vulkan::call_count> commands{};
-};
+using Hooks = vulkan::HookTable<Device, CommandBuffer>;
 
 // Passes a call on, and notes that it has been.
 void forward(const Device& device, vulkan::CallRef call);

@@ -6,6 +6,7 @@
 #include "timer/hud.h"
 #include "timer/queue.h"
 #include "vulkan/layering/handle_table.h"
+#include "vulkan/layering/hooks.h"
 
 namespace gpuwhy::timer {
 
@@ -58,12 +59,9 @@ struct Device {
   std::vector<std::unique_ptr<Queue>> queues;
   Hud hud;
 
-  struct Pool {
-    bool is_timed = false;
-    std::unordered_map<VkCommandBuffer, std::unique_ptr<CommandBuffer>> buffers;
-  };
+  vulkan::CommandPools<CommandBuffer> pools;
+
   std::mutex mutex;  // guards all below
-  std::unordered_map<VkCommandPool, Pool> pools;
   std::unordered_multimap<VkRenderPass, ViewMasks> view_masks;
   std::unordered_map<VkSwapchainKHR, VkPresentModeKHR> present_modes;
   uint64_t last_frame_end = 0;
@@ -73,22 +71,7 @@ struct Device {
   bool at_boundary = false;  // a frame boundary ended the last frame, and nothing has been submitted since
 };
 
-// What the timer does in each call. A hook forwards the call itself, and a call with none goes straight on.
-struct Hooks {
-  using Host = void (*)(Device&, vulkan::CallRef);
-  using Command = void (*)(CommandBuffer&, vulkan::CallRef);
-
-  template <class Args, void (*Function)(Device&, Args&)>
-  void add() {
-    add({Args::call}, [](Device& device, vulkan::CallRef call) { Function(device, call.get<Args>()); });
-  }
-  void add(std::initializer_list<vulkan::Call> calls, Host hook) {
-    for (const vulkan::Call call : calls) hosts[static_cast<size_t>(call)] = hook;
-  }
-
-  std::array<Host, vulkan::call_count> hosts{};
-  std::array<Command, vulkan::call_count> commands{};
-};
+using Hooks = vulkan::HookTable<Device, CommandBuffer>;
 
 // Passes a call on, and notes that it has been.
 void forward(const Device& device, vulkan::CallRef call);
