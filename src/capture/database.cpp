@@ -105,6 +105,7 @@ Result<void> Database::run(std::string_view sql, Values values, const Visit& vis
     }
     found = statements_.emplace(sql, prepared).first;
   }
+  if (sqlite3_stmt_busy(found->second.get()) != 0) return fail("a query ran inside itself; please report this");
   const std::unique_ptr<sqlite3_stmt, int (*)(sqlite3_stmt*)> statement(found->second.get(), sqlite3_reset);
   for (int index = 0; const Value& value : values) {
     // A statement that was put together from parts may not use the last values.

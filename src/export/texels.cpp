@@ -11,7 +11,7 @@ using namespace vulkan;
 
 // As in runtime/runtime.h, by image::Numeric.
 constexpr auto numeric_names = std::to_array<std::string_view>(
-    {"unorm", "snorm", "uscaled", "sscaled", "uint", "sint", "ufloat", "sfloat", "srgb", "sfixed5"});
+    {"unorm", "snorm", "uscaled", "sscaled", "uinteger", "sinteger", "ufloat", "sfloat", "srgb", "sfixed5"});
 
 std::string layers_text(const Subresource& at) {
   return std::format("{{{}, {}, {}, 1}}", aspects_text(at.aspect), at.mip, at.layer);

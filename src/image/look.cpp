@@ -38,7 +38,7 @@ std::vector<uint8_t> srgb_bytes() {
   std::vector<uint8_t> bytes(size_t{1} << 14);
   for (size_t step = 0; step < bytes.size(); ++step) {
     const double linear = static_cast<double>(step) / static_cast<double>(bytes.size() - 1);
-    bytes[step] = std::lround(255 * (linear <= 0.0031308 ? 12.92 * linear : 1.055 * std::pow(linear, 1 / 2.4) - 0.055));
+    bytes[step] = std::lround(255 * linear_to_srgb(linear));
   }
   return bytes;
 }

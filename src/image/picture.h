@@ -29,5 +29,6 @@ Result<Texel> texel_at(const Picture& picture, uint32_t x, uint32_t y);
 Result<void> decode_row(const Picture& picture, uint32_t y, std::span<Texel> into);
 
 double srgb_to_linear(double stored);
+double linear_to_srgb(double linear);
 
 }  // namespace gpuwhy::image

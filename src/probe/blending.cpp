@@ -5,15 +5,12 @@
 namespace gpuwhy::probe {
 namespace {
 
+using image::linear_to_srgb;
 using image::Numeric;
 using image::Texel;
 
 constexpr size_t alpha = 3;
 constexpr uint32_t all_channels = 15;
-
-double linear_to_srgb(double linear) {
-  return linear <= 0.0031308 ? 12.92 * linear : 1.055 * std::pow(linear, 1 / 2.4) - 0.055;
-}
 
 // The distance between neighbouring values of a channel, near this one.
 double step_of(const image::FormatRow& format, const image::Channel& channel, double near) {

@@ -53,6 +53,7 @@ Result<Picture> decompress(Replayer& replayer, Image& image, const ImageBox& box
   return read_box(replayer.transfer(), plain, {{}, 0, {}, box.extent});
 }
 
+// In floats, to round as an exported project does.
 float linear_to_srgb(float linear) {
   return linear <= 0.0031308F ? 12.92F * linear : 1.055F * std::pow(linear, 1 / 2.4F) - 0.055F;
 }

@@ -46,9 +46,9 @@ double value_of(uint64_t stored, const Channel& channel) {
     case Numeric::srgb: return static_cast<double>(stored) / static_cast<double>(all_ones(channel.bits));
     case Numeric::snorm: return fmax(with_sign / static_cast<double>(all_ones(channel.bits - 1)), -1.0);
     case Numeric::uscaled:
-    case Numeric::uint: return static_cast<double>(stored);
+    case Numeric::uinteger: return static_cast<double>(stored);
     case Numeric::sscaled:
-    case Numeric::sint: return with_sign;
+    case Numeric::sinteger: return with_sign;
     case Numeric::sfixed5: return with_sign / 32;
     case Numeric::ufloat: return small_float(stored, channel.bits - 5);
     case Numeric::sfloat: break;
@@ -88,11 +88,11 @@ Color color_at(const Samples& samples, const PictureFormat& format, size_t pixel
 }
 
 bool is_signed_integer(Numeric numeric) {
-  return numeric == Numeric::sint || numeric == Numeric::sscaled;
+  return numeric == Numeric::sinteger || numeric == Numeric::sscaled;
 }
 
 bool is_integer(Numeric numeric) {
-  return is_signed_integer(numeric) || numeric == Numeric::uint || numeric == Numeric::uscaled;
+  return is_signed_integer(numeric) || numeric == Numeric::uinteger || numeric == Numeric::uscaled;
 }
 
 // Wide integers are shown from the least value present to the greatest.

@@ -163,7 +163,7 @@ void restore_tables();
 
 // The picture.
 
-enum class Numeric { unorm, snorm, uscaled, sscaled, uint, sint, ufloat, sfloat, srgb, sfixed5 };
+enum class Numeric { unorm, snorm, uscaled, sscaled, uinteger, sinteger, ufloat, sfloat, srgb, sfixed5 };
 struct Channel {
   int slot;  // red, green, blue or alpha
   int first_bit;
