@@ -134,10 +134,10 @@ def watch(folder):
     idle(folder, under_watch, "under `watch`")
 
 
-def under_record(program, output, **variables):
+def under_record(program, output, *flags, **variables):
     gl = ["--gl"] if program.gl else []
     return run(
-        [GPUWHY, "record", "-o", output, *gl, "--", *program.command],
+        [GPUWHY, "record", "-o", output, *flags, *gl, "--", *program.command],
         program.base_environment() | DISPLAY | variables,
     )
 
@@ -148,7 +148,7 @@ def timer(folder):
     for name, frames in TIMED_FRAMES.items():
         program = named(name)
         if not program.installed:
-            rows.append([name, "not installed", "", "", "", ""])
+            rows.append([name, "not installed", "", "", ""])
             continue
         program = replace(program, arguments=LONG_RUNS.get(name, tuple)(program.arguments))
         variables = meter(WARM_UP_FRAMES + frames)
@@ -157,15 +157,16 @@ def timer(folder):
             times = [float(at) for at in re.findall(r"meter: \S+ \d+ (\S+)", result[1])][WARM_UP_FRAMES:]
             return (times[-1] - times[0]) / (len(times) - 1)
 
-        pairs = [
-            (cost(plain(program, **variables)), cost(under_record(program, folder / "times", **variables)))
-            for _ in range(ROUNDS)
-        ]
-        alone, timed = (statistics.median(times) for times in zip(*pairs, strict=True))
-        low, middle, high = statistics.quantiles([b / a - 1 for a, b in pairs], n=4)
+        alone, ratios = [], {("--no-statistics",): [], (): []}
+        for _ in range(2 * ROUNDS):
+            alone.append(cost(plain(program, **variables)))
+            for flags, seen in ratios.items():
+                seen.append(cost(under_record(program, folder / "times", *flags, **variables)) / alone[-1] - 1)
+        quartiles = [statistics.quantiles(seen, n=4) for seen in ratios.values()]
+        costs = [f"{middle:+.1%} ({low:+.0%} to {high:+.0%})" for low, middle, high in quartiles]
         passes = json.loads(run([GPUWHY, "profile", "--json", folder / "times"], os.environ)[1])["total"]
-        rows.append([name, str(passes), ms(alone), ms(timed), f"{middle:+.1%}", f"{low:+.0%} to {high:+.0%}"])
-    table(["processor time of a frame", "passes", "plain", "under `record`", "cost", "middle half of the rounds"], rows)
+        rows.append([name, str(passes), ms(statistics.median(alone)), *costs])
+    table(["processor time of a frame", "passes", "plain", "`record --no-statistics`", "`record`"], rows)
 
 
 def timer_memory(folder):
