@@ -51,10 +51,8 @@ Result<std::optional<image::Picture>> browser_picture(Side& side, const capture:
   Json arguments{{"screenshot", true}, {"output", path.string()}};
   if (frame.number) arguments["frame"] = *frame.number;
   if (!side.ask("image", std::move(arguments))) return std::nullopt;
-  const File file = TRY(File::open(path));
-  Bytes bytes(TRY(file.size()));
-  TRY(file.read_at(0, bytes));
-  return TRY(image::decode_png(bytes, UINT64_MAX)).picture;
+  const std::string png = TRY(read_file(path));
+  return TRY(image::decode_png(text_bytes(png), UINT64_MAX)).picture;
 }
 
 Result<PixelChanges> compare_pixels(const Both<image::Picture>& pictures, bool opaque, bool wants_picture) {

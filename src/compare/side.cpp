@@ -3,8 +3,6 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include <fstream>
-
 namespace gpuwhy::compare {
 
 Result<std::vector<Outputs>> Side::outputs_of(std::span<const Unit> units) {
@@ -30,7 +28,7 @@ Result<Both<std::vector<Outputs>>> outputs_of_both(Sides sides, Both<std::span<c
   while (child > 0 && ::waitpid(child, &status, 0) < 0 && errno == EINTR) {
   }
   Both<std::vector<Outputs>> both{TRY(std::move(first)), {}};
-  if (status == 0) both[1] = Json::parse(std::ifstream(path)).get<std::vector<Outputs>>();
+  if (status == 0) both[1] = Json::parse(TRY(read_file(path))).get<std::vector<Outputs>>();
   return both;
 }
 

@@ -27,6 +27,8 @@ class Side {
   // Runs one of the table's operations on the file.
   virtual Result<Json> ask(std::string_view verb, Json arguments) = 0;
   virtual Result<Json> run_job(const Json& job) = 0;
+  // False once an answer has come from a replay that may not be what the program did.
+  [[nodiscard]] virtual bool is_exact() const { return true; }
   // Tells the user nothing more.
   virtual void mute() = 0;
   // A name in a private folder, under which nothing exists.

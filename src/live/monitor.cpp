@@ -288,4 +288,13 @@ std::vector<std::string> Monitor::notes() const {
   return all;
 }
 
+Json Monitor::wholeness() const {
+  const auto has_times = [](const Device& device) {
+    return device.assembler->has_all_times() && device.lost_times == 0 && device.lost_objects == 0;
+  };
+  const auto has_markers = [](const Device& device) { return device.assembler->has_all_markers(); };
+  return {{"has_all_times", std::ranges::all_of(devices_, has_times)},
+          {"has_all_markers", std::ranges::all_of(devices_, has_markers)}};
+}
+
 }  // namespace gpuwhy::live

@@ -44,6 +44,8 @@ class Monitor {
   // Null unless a device was destroyed, or the program has `exited` by itself.
   [[nodiscard]] Json leaks(bool exited) const;
   [[nodiscard]] std::vector<std::string> notes() const;
+  // `has_all_times` and `has_all_markers`. Where one is false, a note says why.
+  [[nodiscard]] Json wholeness() const;
   [[nodiscard]] feed::Board& board() const { return *board_; }
 
   Receiver receiver;

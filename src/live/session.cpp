@@ -104,6 +104,7 @@ class Session : public Watched {
     answer["status"] = ending ? Json(ending->signal != 0 ? 128 + ending->signal : ending->status) : Json();
     answer["captures"] = captures_;
     answer["notes"] = notes;
+    answer.update(monitor_->wholeness());
     answer["leaks"] = monitor_->leaks(ending && ending->signal == 0);
     if (!writer_) return answer;
     if (write_error_) return std::unexpected(*write_error_);

@@ -34,17 +34,17 @@ Result<compare::Options> diff_options_in(const Args& args) {
 }
 
 void add_side_notes(const compare::Both<std::vector<std::string>>& notes, Json& answer) {
-  bool is_doubtful = false;
   for (const size_t side : compare::both_sides) {
     for (const std::string& note : notes[side]) {
-      is_doubtful |= note.starts_with("this may not be what the page did");
       const bool of_both = std::ranges::contains(notes[1 - side], note);
       if (of_both && side == 1) continue;
       answer["notes"].push_back(std::format("{}: {}", of_both ? "A and B" : side == 0 ? "A" : "B", note));
     }
   }
-  if (!is_doubtful || !answer.contains("complete")) return;
-  // Zeros in place of missing data make other draws give the same picture.
+}
+
+// Zeros in place of missing data make other draws give the same picture.
+void doubt_likeness(Json& answer) {
   answer["complete"] = false;
   if (!answer["changed_passes"].empty()) answer["same"] = false;
 }
@@ -83,6 +83,7 @@ Result<Answer> diff(const Request& request) {
     answer["notes"].push_back("no picture was written, as --events compares no pixels");
   }
   add_side_notes(notes, answer);
+  if (answer.contains("complete") && !(a->is_exact() && b->is_exact())) doubt_likeness(answer);
   const bool differs = answer["same"] != true;
   return Answer{std::move(answer), differs};
 }

@@ -77,8 +77,17 @@ class WebSide : public FileSide {
     // The front hears them.
     Json caveats;
     TRY(question_->add_caveats(caveats));
+    heed(caveats);
     return &twin_capture_.emplace(TRY(Capture::open(twin_->path)));
   }
+
+  Result<Json> ask(std::string_view verb, Json arguments) override {
+    Json answer = TRY(FileSide::ask(verb, std::move(arguments)));
+    heed(answer);
+    return answer;
+  }
+
+  [[nodiscard]] bool is_exact() const override { return is_exact_; }
 
   EventId own_event(EventId replayed) override { return twin_->command_of(replayed).id; }
 
@@ -96,6 +105,9 @@ class WebSide : public FileSide {
   }
 
  private:
+  void heed(const Json& answer) { is_exact_ &= !answer.contains("capture_lacks") || answer["capture_lacks"].empty(); }
+
+  bool is_exact_ = true;
   Args args_;
   std::optional<webgpu::Recording> recording_;
   std::optional<web::Question> question_;

@@ -94,7 +94,8 @@ Result<Answer> validate_capture(const Request& request) {
                  {"warnings", std::ssize(report.messages) - errors},
                  {"checks", std::move(ran)},
                  {"complete", report.complete},
-                 {"missing", report.missing}},
+                 {"missing", report.missing},
+                 {"capped_rules", report.capped}},
                 errors > 0 || !report.replays};
 }
 
@@ -111,7 +112,7 @@ Operations validate_operations() {
            "`findings[]` (`rule`, `severity`, `certainty` of `certain` or `possible`, `event`, `name`, `path`, "
            "`why`, `fix`, `objects[]`, `earlier` (the other event of a race), `line` (in the shader), `count`, "
            "`raised[]` of `replay` and `capture`, `url`), `total`, `errors`, `warnings`, `checks[]`, `complete`, "
-           "`missing[]` (what was not checked)",
+           "`missing[]` (what was not checked), `capped_rules[]` (those with more messages than are kept)",
        .needs = Needs::device,
        .params = Params{{"checks", Type::text, "LIST",
                          "some of core,sync,gpu,best-practices, or all, or none (default: core,sync,gpu)"}} +

@@ -251,4 +251,15 @@ std::vector<std::string> Assembler::notes() const {
   return all;
 }
 
+bool Assembler::has_all_times() const {
+  return std::ranges::all_of(queues_, [](const QueueState& queue) { return queue.untimed_batches == 0; });
+}
+
+bool Assembler::has_all_markers() const {
+  const auto is_balanced = [](const QueueState& queue) {
+    return queue.scopes.never_ended().empty() && queue.scopes.stray_ends() == 0;
+  };
+  return !lacks_markers_ && !has_untimed_spans_ && std::ranges::all_of(queues_, is_balanced);
+}
+
 }  // namespace gpuwhy::timing

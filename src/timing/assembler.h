@@ -27,6 +27,9 @@ class Assembler {
   [[nodiscard]] Json describe() const;
   // What could not be timed, or was not as Vulkan wants it.
   [[nodiscard]] std::vector<std::string> notes() const;
+  // Whether all of the GPU's work has a time, and whether each marker has its own.
+  [[nodiscard]] bool has_all_times() const;
+  [[nodiscard]] bool has_all_markers() const;
 
  private:
   struct Pending {

@@ -75,6 +75,7 @@ TEST(Timing, NamesWhatLimitsTheRate) {
   EXPECT_EQ(verdict_on(ms, 20 * ms, 0), "GPU");
   EXPECT_EQ(verdict_on(2 * ms, 3 * ms, 11'666'667), "vsync");
   EXPECT_EQ(verdict_on(ms, ms, 20 * ms), "present");
+  EXPECT_EQ(verdict_on(9 * ms, 8 * ms, 7 * ms), "unknown");
   // A display's rate, by chance.
   EXPECT_EQ(verdict_on(6 * ms, 10'666'667, 0), "GPU");
 }

@@ -235,8 +235,9 @@ Result<Report> run(const Job& job) {
     return true;
   });
   for (const Message& message : report.messages) {
-    if (is_last_of_rule(message.text))
-      report.missing.push_back(std::format("any further {}, after the first {}", message.rule, most_of_one_rule));
+    if (!is_last_of_rule(message.text)) continue;
+    report.capped.push_back(message.rule);
+    report.missing.push_back(std::format("any further {}, after the first {}", message.rule, most_of_one_rule));
   }
   TRY(place_at_first_use(job.capture, report.messages));
   TRY(add_captured(job.capture, report.messages));

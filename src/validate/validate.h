@@ -45,6 +45,7 @@ struct Job {
 struct Report {
   std::vector<Message> messages;     // by event; those with none come first
   std::vector<std::string> missing;  // what could not be checked
+  std::vector<std::string> capped;   // rules that reached the limit; each is in `missing` too
   bool complete = true;              // each check ran to its end
   bool replays = true;               // false if the frame fails even without the checks on the GPU
 };

@@ -262,8 +262,15 @@ def test_a_timing_capture_s_budget_is_for_its_worst_frame(tmp_path):
     checks = ["--pixel", "0,0=0", "--count", "draws<99", "--sql", "SELECT gpu_ms < 1e6 FROM frames WHERE frame < 6"]
     assert results(timing.path, *checks) == ["error", "error", "passed"]
     assert "several markers" in only(timing.path, "--marker", "Scene/*e*", "--budget-ms", 1e6, status=2)["message"]
-    script = "UPDATE meta SET value = json_set(value, '$.notes', json_array('3 times were lost')) WHERE key = 'summary'"
+    script = "UPDATE meta SET value = json_set(value, '$.has_all_times', json('false')) WHERE key = 'summary'"
     assert results(altered(timing, tmp_path, script).path, "--budget-ms", 1e6) == ["error"]
+
+
+def test_markers_that_were_left_out_pass_no_budget_of_a_marker(tmp_path):
+    path = tmp_path / "times.gpuwhy"
+    gpuwhy("record", "-o", path, "--", *paced(frames=3, markers=2000))
+    assert results(path, "--budget-ms", 1e6) == ["passed"]
+    assert "only the first are listed" in only(path, "--marker", "Scene/After", "--budget-ms", 1e6, status=2)["message"]
 
 
 def test_what_a_file_does_not_hold_passes_no_limit(steps, tmp_path):
@@ -297,6 +304,13 @@ def test_validation(steps, faulty):
 def test_validation_that_leaves_something_out_does_not_pass(captured, tmp_path):
     capture = altered(captured("steps"), tmp_path, "DELETE FROM meta WHERE key = 'host_waits'").path
     assert "races between" in only(capture, "--no-validation-errors", "--checks", "sync", status=2)["message"]
+
+
+def test_more_warnings_than_are_kept_are_still_no_error(faulty):
+    capture = faulty("wasteful")
+    report = capture.ask("validate", checks="best-practices", limit=1)
+    assert (report["capped_rules"], len(report["missing"])) == (["BestPractices-ImageBarrierAccessLayout"], 1)
+    assert results(capture.path, "--no-validation-errors", "--checks", "best-practices") == ["passed"]
 
 
 def test_sql(steps):

@@ -293,6 +293,12 @@ def test_over_mcp(changed):
     converse(talk, changed())
 
 
+def test_a_side_that_cannot_be_replayed_says_why(changed, tmp_path):
+    damaged = sources.altered(changed("uniform"), tmp_path, "UPDATE replay_data SET payload = x'ff'")
+    for pair in [(changed(), damaged), (damaged, changed())]:
+        assert "damaged record" in refusal("diff", *(one.path for one in pair), "--no-timing")
+
+
 def test_bad_input(changed, tmp_path):
     path = changed().path
     assert "second file" in refusal("diff", path)

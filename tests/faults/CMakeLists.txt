@@ -1,4 +1,4 @@
-add_executable(faults main.cpp invalid.cpp meshes.cpp prints.cpp races.cpp ../scenes/scene.cpp)
+add_executable(faults main.cpp invalid.cpp meshes.cpp prints.cpp races.cpp wasteful.cpp ../scenes/scene.cpp)
 target_link_libraries(faults PRIVATE kit)
 target_include_directories(faults PRIVATE ../scenes)
 set_target_properties(faults PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})

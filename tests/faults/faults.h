@@ -11,6 +11,7 @@ void invalid();
 void meshes();
 void prints();
 void races();
+void wasteful();
 
 constexpr VkFormat target_format = VK_FORMAT_R8G8B8A8_UNORM;
 

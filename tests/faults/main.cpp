@@ -18,7 +18,7 @@ void faults::begin_rendering(VkCommandBuffer cmd, const Image& target) {
 int main(int argc, char** argv) {
   using namespace faults;
   const std::map<std::string, void (*)()> all = {
-      {"invalid", invalid}, {"meshes", meshes}, {"prints", prints}, {"races", races}};
-  if (argc != 2 || !all.contains(argv[1])) die("usage: faults invalid|meshes|prints|races");
+      {"invalid", invalid}, {"meshes", meshes}, {"prints", prints}, {"races", races}, {"wasteful", wasteful}};
+  if (argc != 2 || !all.contains(argv[1])) die("usage: faults invalid|meshes|prints|races|wasteful");
   all.at(argv[1])();
 }

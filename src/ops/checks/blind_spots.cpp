@@ -70,13 +70,11 @@ Result<int64_t> unlisted_work(const Subject& subject) {
 }
 
 Result<void> check_recorded_times(const Subject& subject) {
-  for (const Json& line : subject.summary.value("notes", Json::array())) {
-    const auto note = line.get<std::string>();
-    const auto says = [&](std::string_view words) { return note.contains(words); };
-    if (says("lost") || says("missing") || says("left out") || (subject.args.has("marker") && says("markers")))
-      return fail("what was timed is within the budget, but {}; record again, or check the rest with --sql", note);
-  }
-  return {};
+  const bool of_marker = subject.args.has("marker");
+  if (subject.summary.value("has_all_times", true) && (!of_marker || subject.summary.value("has_all_markers", true)))
+    return {};
+  return fail("what was timed is within the budget, but {}; record again, or check the rest with --sql",
+              joined(subject.summary.value("notes", std::vector<std::string>()), ", and "));
 }
 
 Result<void> check_queried_data(const Subject& subject, std::string_view query) {

@@ -170,9 +170,7 @@ Result<Verdict> judge_time(const Subject& subject, double budget_ms) {
 Result<void> check_validated(const Subject& subject, Json& report) {
   TRY(check_whole(subject));
   // With no error among them, the rules that reached their limit are warnings.
-  std::erase_if(report["missing"].get_ref<Json::array_t&>(),
-                [](const Json& gap) { return gap.get<std::string>().starts_with("any further "); });
-  if (report["complete"] == true && report["missing"].empty()) return {};
+  if (report["complete"] == true && report["missing"].size() == report["capped_rules"].size()) return {};
   const std::string gap = report["missing"].empty() ? "it did not finish" : report["missing"][0].get<std::string>();
   return fail("validation found no error, but is not complete ({}); see `gpuwhy validate`, or ask less with --checks",
               gap.substr(0, gap.find(';')));

@@ -159,11 +159,11 @@ Operations live_operations() {
            "It ends with the program, or at Ctrl-C, and keeps what it has if the program crashes. `profile`, `sql`, "
            "`info` and `export --format perfetto` read the file. A full capture goes beside it, as "
            "NAME.frame-N.gpuwhy.",
-       .returns =
-           "`file`, `bytes`, `kind` (timing), `program`, `command[]`, `device`, `devices[]`, `unit` (frame or "
-           "submit), `frames`, `ending`, `status` (the program's; null if we ended it), `captures[]` (`file`, "
-           "`frame`, `hitch_frame`, `hitch_ms`), `notes[]`; `leaks[]` (`type`, `name`, `holds`, `count`, `bytes`, "
-           "`first_frame`), which is null if the program had no chance to clean up",
+       .returns = "`file`, `bytes`, `kind` (timing), `program`, `command[]`, `device`, `devices[]`, `unit` (frame or "
+                  "submit), `frames`, `ending`, `status` (the program's; null if we ended it), `captures[]` (`file`, "
+                  "`frame`, `hitch_frame`, `hitch_ms`), `has_all_times`, `has_all_markers`, `notes[]`; `leaks[]` "
+                  "(`type`, `name`, `holds`, `count`, `bytes`, "
+                  "`first_frame`), which is null if the program had no chance to clean up",
        .params = Params{{.name = "output",
                          .type = Type::path,
                          .value = "FILE",
