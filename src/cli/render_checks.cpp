@@ -1,4 +1,4 @@
-// The results of `assert`.
+// What is made for others to read: the results of `assert`, and the page of `report`.
 
 #include <format>
 
@@ -24,10 +24,16 @@ void asserted(Json& answer, Text& out) {
   out.line(total, answer["passed"] == true ? Style::good : Style::bad);
 }
 
+void reported(Json& answer, Text& out) {
+  out.line(std::format("Wrote {} ({}, {})", plain(answer["file"]), byte_size(answer["bytes"]),
+                       counted(answer["pictures"], "picture")));
+  for (const Json& lack : answer["missing"]) out.line("Left out " + plain(lack), Style::faint);
+}
+
 }  // namespace
 
 Renderers check_renderers() {
-  return {{"assert", asserted}};
+  return {{"assert", asserted}, {"report", reported}};
 }
 
 }  // namespace gpuwhy::cli

@@ -57,16 +57,17 @@ class Trace {
                       json_text(title), microseconds(start), microseconds(end - start), json_text(facts)));
   }
 
-  void counter(std::string_view title, int64_t time, double value) {
-    event(std::format(R"("ph":"C","name":"{}","ts":{},"args":{{"value":{}}})", title, microseconds(time), value));
+  // Perfetto names the track after both.
+  void counter(std::string_view title, std::string_view unit, int64_t time, double value) {
+    event(std::format(R"("ph":"C","name":"{}","ts":{},"args":{{"{}":{}}})", title, microseconds(time), unit, value));
   }
 
   void add_frame(const Frame& frame) {
     slice(frames_track, "frame", std::format("{} {}", frame.presented ? "Frame" : "Submit", frame.number), frame.start,
           frame.end(), {{"frame", frame.number}, {"cpu_ms", in_ms(frame.cpu_ns)}, {"disturbed", frame.disturbed}});
-    counter("Frame ms", frame.start, in_ms(frame.ns));
-    if (frame.gpu_ns) counter("GPU ms", frame.start, in_ms(*frame.gpu_ns));
-    counter("Allocated MiB", frame.start, static_cast<double>(frame.allocated_bytes) / (1 << 20));
+    counter("Frame", "ms", frame.start, in_ms(frame.ns));
+    if (frame.gpu_ns) counter("GPU", "ms", frame.start, in_ms(*frame.gpu_ns));
+    counter("Allocated", "MiB", frame.start, static_cast<double>(frame.allocated_bytes) / (1 << 20));
     for (const Call& call : frame.calls) {
       if (!track_ends_.contains(call.thread)) name("thread_name", call.thread, "CPU thread");
       Json facts{{"frame", frame.number}};

@@ -9,7 +9,7 @@ import numpy as np
 import wgpuc
 from bugs import line
 from exports import cache, pixtool_text, rows_of, table_of, unreal  # noqa: F401
-from harness import gpuwhy_json, refusal
+from harness import gpuwhy, gpuwhy_json, refusal
 from paced import paced
 from PIL import Image
 
@@ -45,6 +45,11 @@ def test_a_capture_gives_pictures_passes_and_findings(captured, tmp_path):
     assert f"Normals/Dent · shaders/normals.frag · line {line('normals.frag', 'the division')}" in report.text
     findings = capture.ask("lint")["findings"]
     assert findings and all(finding["why"] in report.text for finding in findings)
+
+
+def test_the_text_says_what_was_written(captured, tmp_path):
+    told = gpuwhy("report", captured("spread_glsl").path, "-o", "bug.html", cwd=tmp_path).stdout
+    assert told.startswith("Wrote ") and told.endswith(" KiB, 5 pictures)\n")
 
 
 def test_an_export_gives_its_times_and_says_what_it_lacks(tmp_path):
