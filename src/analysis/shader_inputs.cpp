@@ -150,7 +150,9 @@ class Inputs {
     const auto add_once = [](std::vector<std::string>& list, const std::string& text) {
       if (!text.empty() && !std::ranges::contains(list, text)) list.push_back(text);
     };
+    bool is_read = program_.unreadable;
     for (const Declaration& one : place.declarations) {
+      is_read |= one.used->access.reads;
       add_once(names, one.used->declared.name);
       add_once(stages, program_.stages[one.stage].name);
     }
@@ -159,6 +161,7 @@ class Inputs {
               {"name", joined(names, ", ")},
               {"type", type_name(place.declared.type)},
               {"used", program_.unreadable && stages.empty() ? Json() : Json(place.used != nullptr)},
+              {"may_be_read", is_read},
               {"stages", stages},
               {"count", place.declared.count},
               {"total", 0},

@@ -133,9 +133,10 @@ class CauseFinder {
     allow("the shaders", add_shaders());
     found_.add_state(states_[0], states_[1]);
     found_.add_parts({{"kind", "problem"}}, "problems", problems_of(0), problems_of(1));
-    Differences::each_slot(states_[0], states_[1], [&](const Json& about, const std::string& name, auto slots) {
-      if (!slots[1]->is_null()) allow(name, add_slot(about, name, slots));
-    });
+    Differences::each_slot(states_[0], states_[1],
+                           [&](const Json& about, const std::string& name, auto slots, bool is_read) {
+                             if (!slots[1]->is_null()) allow(name, add_slot(about, name, slots, is_read));
+                           });
     for (const Json& binding : items(states_[0]["descriptors"])) {
       if (binding["used"] != false && binding["total"] > compared_slots)
         missing_.push_back(std::format("all but {} slots of {}", compared_slots, json_text(binding["name"])));
@@ -228,7 +229,7 @@ class CauseFinder {
     return {};
   }
 
-  Result<void> add_slot(const Json& about, const std::string& name, Both<const Json*> slots) {
+  Result<void> add_slot(const Json& about, const std::string& name, Both<const Json*> slots, bool is_read) {
     const auto of = [&](const char* key) {
       return Both<const Json*>{&member(*slots[0], key), &member(*slots[1], key)};
     };
@@ -239,7 +240,7 @@ class CauseFinder {
 
     const auto is_its = [&](const Json& one) { return member(one, "block") == name; };
     const bool decoded = member(*slots[0], "values").is_object() && !slots[0]->contains("shortened");
-    if (decoded || std::ranges::any_of(found_.list, is_its)) return {};
+    if (!is_read || decoded || std::ranges::any_of(found_.list, is_its)) return {};
     Both<Json> parts;
     for (const size_t side : both_sides) {
       parts[side] = {{"resource", member(*of("resource")[side], "id")}, {"view", member(*of("view")[side], "id")}};

@@ -89,8 +89,7 @@ void Differences::add_parts(const Json& about, const std::string& name, const Js
   }
 }
 
-void Differences::each_slot(const Json& a, const Json& b,
-                            const std::function<void(const Json&, const std::string&, Both<const Json*>)>& visit) {
+void Differences::each_slot(const Json& a, const Json& b, const SlotVisit& visit) {
   for (const Json& own : items(member(a, "descriptors"))) {
     const Json& other = item_with(member(b, "descriptors"), {"set", "binding"}, own);
     if (own["used"] == false || member(other, "used") == false || other.is_null()) continue;
@@ -102,23 +101,26 @@ void Differences::each_slot(const Json& a, const Json& b,
                      {"set", own["set"]},
                      {"binding", own["binding"]},
                      {"stages", own["stages"]}};
+    const bool is_read =
+        !type.starts_with("storage") || member(own, "may_be_read") != false || member(other, "may_be_read") != false;
     std::string name(webgpu::text_in(own["name"]));
     if (name.empty()) name = std::format("set {}, binding {}", json_text(own["set"]), json_text(own["binding"]));
     for (const Json& slot : items(own["slots"])) {
       const Json& partner = item_with(other["slots"], {"index"}, slot);
       if (member(slot, "certainty").is_null() && member(partner, "certainty").is_null()) continue;
-      visit(about, own["count"] > 1 ? std::format("{}[{}]", name, json_text(slot["index"])) : name, {&slot, &partner});
+      visit(about, own["count"] > 1 ? std::format("{}[{}]", name, json_text(slot["index"])) : name, {&slot, &partner},
+            is_read);
     }
   }
 }
 
 void Differences::add_descriptors(const Json& a, const Json& b) {
-  each_slot(a, b, [&](const Json& about, const std::string& name, Both<const Json*> slots) {
+  each_slot(a, b, [&](const Json& about, const std::string& name, Both<const Json*> slots, bool is_read) {
     if (slots[1]->is_null()) return add(about, name, member(*slots[0], "resource"), nullptr);
     const uint64_t before = total;
     Json inner = about;
     inner["block"] = name;
-    add_parts(inner, "", member(*slots[0], "values"), member(*slots[1], "values"));
+    if (is_read) add_parts(inner, "", member(*slots[0], "values"), member(*slots[1], "values"));
     for (const char* key : {"format", "mip", "layer", "destroyed"})
       add_parts(about, std::format("{} {}", name, key), member(*slots[0], key), member(*slots[1], key));
     // Where a uniform lies matters only if its values are not known.

@@ -25,10 +25,11 @@ class Differences {
   // All that the two answers of `state` themselves hold.
   void add_state(const Json& a, const Json& b);
 
+  // `is_read` is false for storage that both only write.
+  using SlotVisit =
+      std::function<void(const Json& about, const std::string& name, Both<const Json*> slots, bool is_read)>;
   // Each slot that both draws' shaders may use.
-  static void each_slot(
-      const Json& a, const Json& b,
-      const std::function<void(const Json& about, const std::string& name, Both<const Json*>)>& visit);
+  static void each_slot(const Json& a, const Json& b, const SlotVisit& visit);
 
   // Each has `kind`, `name`, `a` and `b`.
   std::vector<Json> list;

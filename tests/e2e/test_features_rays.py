@@ -2,7 +2,7 @@
 
 import pytest
 import test_features_common as common
-from harness import F
+from harness import F, gpuwhy_json
 
 each_scene = pytest.mark.parametrize("name", common.RAY_SCENES)
 
@@ -43,3 +43,13 @@ def test_traces_are_dispatches_with_their_shaders(captured):
 
 def test_compute_pipeline_stays_bound_across_traces(captured):
     assert captured("ray_pipeline").buffer("Tally", offset=1, count=1) == [2 * (F + 1)]
+
+
+def test_diff_does_not_blame_an_image_that_a_trace_only_writes(captured):
+    """Before "Boxes", the earlier traces have left other colours in Target in each frame."""
+    a, b = (captured("ray_pipeline", first=frame) for frame in (F, F + 1))
+    events = [one.ask("state", marker="Boxes")["event"] for one in (a, b)]
+    target = next(one for one in a.ask("state", marker="Boxes")["descriptors"] if one["name"] == "target")
+    assert target["may_be_read"] is False
+    answer = gpuwhy_json("diff", a.path, b.path, "--events", ",".join(map(str, events)), status=None)
+    assert "target" not in [one["name"] for one in answer["differences"]]
