@@ -84,6 +84,7 @@ class Session : public Watched {
     release_output();
     const std::optional<uint32_t> main = main_device();
     if (!main) return nothing_timed(ending);
+    TRY(drop_extra_submits(*main));
 
     std::vector<std::string> notes = monitor_->notes();
     for (Hitch& hitch : hitches_) {
@@ -145,6 +146,15 @@ class Session : public Watched {
     ++(frame.presented ? counts_[device].frames : counts_[device].submits);
     if (!writer_ || write_error_) return;
     if (const Result<void> added = writer_->add(device, frame); !added) write_error_ = added.error();
+  }
+
+  // Submits are kept without limit for as long as a first frame may yet come.
+  Result<void> drop_extra_submits(uint32_t device) {
+    Count& count = counts_[device];
+    if (!writer_ || write_error_ || !options_.frames || count.frames > 0 || count.submits <= *options_.frames)
+      return {};
+    count.submits = *options_.frames;
+    return writer_->keep_first(device, count.submits);
   }
 
   [[nodiscard]] std::unexpected<Error> nothing_timed(const std::optional<Ending>& ending) const {

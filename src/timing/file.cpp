@@ -69,6 +69,13 @@ Result<void> FileWriter::add(uint32_t device, const Frame& frame) {
   return {};
 }
 
+Result<void> FileWriter::keep_first(uint32_t device, uint64_t count) {
+  constexpr std::string_view later = "SELECT id FROM timed_frame_rows WHERE device = ? ORDER BY id LIMIT -1 OFFSET ?";
+  for (const char* rows : {"span_rows WHERE frame", "call_rows WHERE frame", "timed_frame_rows WHERE id"})
+    TRY(database_.run(std::format("DELETE FROM {} IN ({})", rows, later), {device, count}));
+  return {};
+}
+
 Result<void> FileWriter::finish(const Json& summary) {
   Json stored = summary;
   Json& leaks = stored["leaks"];

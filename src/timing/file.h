@@ -13,6 +13,8 @@ class FileWriter {
   static Result<FileWriter> create(const Path& path, const Path& shown);
 
   Result<void> add(uint32_t device, const Frame& frame);
+  // Drops the frames of the device that follow that many.
+  Result<void> keep_first(uint32_t device, uint64_t count);
   // `summary` is what `info` gives. Its `devices[]` are those that the frames name.
   Result<void> finish(const Json& summary);
 

@@ -166,6 +166,14 @@ def test_an_interrupt_keeps_the_recording(path):
     assert Capture(path).ask("info")["frames"] == told["frames"]
 
 
+@pytest.mark.parametrize("length", [40, 10**9])
+def test_the_limit_holds_for_submits_that_might_have_led_to_a_frame(path, length):
+    told, timing = record(path, "--frames", 5, command=paced(frames=length, window=2))
+    assert (told["unit"], told["frames"]) == ("submit", 5)
+    for table in ("frames", "spans", "calls"):
+        assert [one["frame"] for one in rows(timing, f"SELECT DISTINCT frame FROM {table} ORDER BY 1")] == [*range(5)]
+
+
 def test_unbalanced_markers_and_control_characters(path):
     told, timing = record(path, "--frames", 100, command=paced(frames=10**9, odd=1))
     assert told["frames"] == 100

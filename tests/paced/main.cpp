@@ -5,6 +5,7 @@
 // With `--markers N`, Heavy's pass also has N markers "Item ..." around empty draws. Its real draw is under "Real",
 // which comes after the first of them.
 // After leaves 51, 102, 153 in the image "After colour". Every shader module is destroyed once its pipeline is made.
+// With `--window 0` it never presents, and with `--window 2` it enables swapchains all the same.
 #include <algorithm>
 #include <chrono>
 #include <csignal>
@@ -49,7 +50,7 @@ void repeat_for(milliseconds time, const auto& work) {
 class Paced {
  public:
   explicit Paced(Options options) : options_(std::move(options)) {
-    if (options_["--window"] != 0) window_.emplace(gpu_, VkExtent2D{128, 128});
+    if (options_["--window"] == 1) window_.emplace(gpu_, VkExtent2D{128, 128});
     if (options_["--upload"] != never) {
       staging_ = make_buffer(gpu_, "Staging", upload_bytes, VK_BUFFER_USAGE_TRANSFER_SRC_BIT, Memory::mapped);
       terrain_ = make_buffer(gpu_, "Terrain", upload_bytes, VK_BUFFER_USAGE_TRANSFER_DST_BIT);
