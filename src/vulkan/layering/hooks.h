@@ -36,7 +36,7 @@ class CommandPools {
   void add(const args::vkCreateCommandPool& done, bool suits_family) {
     if (done.result != VK_SUCCESS) return;
     const std::scoped_lock lock(mutex_);
-    pools_[*done.pCommandPool].takes_commands =
+    pool_of(*done.pCommandPool).takes_commands =
         suits_family && (done.pCreateInfo->flags & VK_COMMAND_POOL_CREATE_PROTECTED_BIT) == 0;
   }
 
@@ -46,9 +46,10 @@ class CommandPools {
     const VkCommandBufferAllocateInfo& info = *done.pAllocateInfo;
     const bool is_secondary = info.level == VK_COMMAND_BUFFER_LEVEL_SECONDARY;
     const std::scoped_lock lock(mutex_);
-    Pool& pool = pools_[info.commandPool];
+    Pool& pool = pool_of(info.commandPool);
     for (VkCommandBuffer handle : std::span(done.pCommandBuffers, info.commandBufferCount))
-      pool.buffers[handle] = std::make_unique<CommandBuffer>(device, handle, is_secondary, pool.takes_commands);
+      pool.buffers.insert_or_assign(handle,
+                                    std::make_unique<CommandBuffer>(device, handle, is_secondary, pool.takes_commands));
   }
 
   // These two come before their call, after which another thread may be given the same handles.
@@ -60,7 +61,7 @@ class CommandPools {
   void remove_buffers(const args::vkFreeCommandBuffers& call) {
     const std::scoped_lock lock(mutex_);
     for (VkCommandBuffer handle : std::span(call.pCommandBuffers, call.commandBufferCount))
-      pools_[call.commandPool].buffers.erase(handle);
+      pool_of(call.commandPool).buffers.erase(handle);
   }
 
  private:
@@ -68,6 +69,10 @@ class CommandPools {
     bool takes_commands = false;
     std::unordered_map<VkCommandBuffer, std::unique_ptr<CommandBuffer>> buffers;
   };
+
+  // Not [], since clang-tidy 22 crashes on a template's subscript that is a handle.
+  Pool& pool_of(VkCommandPool handle) { return pools_.try_emplace(handle).first->second; }
+
   std::mutex mutex_;
   std::unordered_map<VkCommandPool, Pool> pools_;
 };
