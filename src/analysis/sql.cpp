@@ -103,9 +103,7 @@ class Connection {
  private:
   Result<void> open() {
     exported_ = TRY(capture::Exported::of(capture_));
-    if (const Json summary = TRY(capture_.meta("summary"));
-        summary.contains("kind") && summary["kind"] == capture::timing_kind)
-      views_ = capture::timing_views;
+    if (capture::is_timing(TRY(capture_.meta("summary")))) views_ = capture::timing_views;
     sqlite3_hard_heap_limit64(most_working_bytes);
     sqlite3* opened = nullptr;
     const int status = sqlite3_open_v2(std::filesystem::absolute(capture_.path()).c_str(), &opened,

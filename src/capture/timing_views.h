@@ -3,12 +3,17 @@
 // What a timing capture holds besides the tables of schema.h, and what `sql` offers of it. Stored times are
 // nanoseconds.
 
+#include "base/json.h"
 #include "capture/views.h"
 
 namespace gpuwhy::capture {
 
 // The value of `kind` in such a file's summary.
 inline constexpr std::string_view timing_kind = "timing";
+
+inline bool is_timing(const Json& summary) {
+  return summary.contains("kind") && summary["kind"] == timing_kind;
+}
 
 inline constexpr const char* timing_schema = R"(
 CREATE TABLE timed_frame_rows (

@@ -12,10 +12,8 @@ struct Extra {
   std::string_view name;
   std::string_view summary;  // empty to keep it out of the help
   Result<void> (*run)();
-  // In place of `run`, for another tool's command line, which is not ours to parse. It gives what to print.
-  Result<std::string> (*run_with)(std::vector<std::string> words) = nullptr;
-  // The same, for one that prints as it goes. It gives the exit status.
-  Result<int> (*run_chain)(const std::vector<std::string>& words) = nullptr;
+  // In place of `run`, for another tool's command line, which is not ours to parse. It gives the exit status.
+  Result<int> (*run_with)(const std::vector<std::string>& words) = nullptr;
 };
 
 struct Invocation {

@@ -39,22 +39,26 @@ bool is_coloured() {
   return isatty(STDOUT_FILENO) != 0 && std::getenv("NO_COLOR") == nullptr;
 }
 
-Result<std::string> run_completion(std::vector<std::string> words);
+Result<int> print_answer(const Result<std::string>& text) {
+  return text.and_then(print).transform([] { return 0; });
+}
+
+Result<int> run_completion(const std::vector<std::string>& words);
 Result<void> print_manual();
 
 constexpr auto extras = std::to_array<Extra>({
     {"mcp", "Serve every command as a tool of the Model Context Protocol, on stdio", mcp::serve},
-    {"rgd", "Read a crash dump with the flags, sections and JSON keys of Radeon GPU Detective", nullptr, run_rgd},
-    {"pixtool", "Capture, list events and save targets with the chained verbs of PIX's pixtool", nullptr, nullptr,
+    {"rgd", "Read a crash dump with the flags, sections and JSON keys of Radeon GPU Detective", nullptr,
+     [](const std::vector<std::string>& words) { return print_answer(run_rgd(words)); }},
+    {"pixtool", "Capture, list events and save targets with the chained verbs of PIX's pixtool", nullptr,
      [](const std::vector<std::string>& words) { return run_pixtool(words, {print, tell, is_coloured()}); }},
     {"completion", "Print the script that completes these commands in bash, zsh or fish", nullptr, run_completion},
     {"reference", "", [] { return print(reference()); }},
     {"manual", "", print_manual},
 });
 
-// NOLINTNEXTLINE(performance-unnecessary-value-param): the signature is that of Extra
-Result<std::string> run_completion(std::vector<std::string> words) {
-  return completion_script(words.size() == 1 ? words[0] : "", extras);
+Result<int> run_completion(const std::vector<std::string>& words) {
+  return print_answer(completion_script(words.size() == 1 ? words[0] : "", extras));
 }
 
 Result<void> print_manual() {
@@ -94,10 +98,7 @@ Result<int> invoke(Invocation invocation) {
 Result<int> run(std::vector<std::string> words) try {
   Command command = TRY(parse_command_line(std::move(words), extras));
   if (auto* invocation = std::get_if<Invocation>(&command)) return invoke(std::move(*invocation));
-  if (auto* foreign = std::get_if<Foreign>(&command)) {
-    if (foreign->extra->run_chain != nullptr) return foreign->extra->run_chain(foreign->words);
-    command = Help{TRY(foreign->extra->run_with(std::move(foreign->words)))};
-  }
+  if (const auto* foreign = std::get_if<Foreign>(&command)) return foreign->extra->run_with(foreign->words);
   const auto* help = std::get_if<Help>(&command);
   TRY(help != nullptr ? print(help->text) : std::get<const Extra*>(command)->run());
   return 0;

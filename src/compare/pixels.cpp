@@ -6,14 +6,10 @@
 namespace gpuwhy::compare {
 namespace {
 
-// 0 for equal texels, and infinite where only one is NaN.
 double texel_distance(const image::Texel& a, const image::Texel& b, size_t channels) {
   double largest = 0;
-  for (size_t channel = 0; channel < channels; ++channel) {
-    if (a[channel] == b[channel] || (std::isnan(a[channel]) && std::isnan(b[channel]))) continue;
-    const double distance = std::abs(a[channel] - b[channel]);
-    largest = std::max(largest, std::isnan(distance) ? HUGE_VAL : distance);
-  }
+  for (size_t channel = 0; channel < channels; ++channel)
+    largest = std::max(largest, gap_between(a[channel], b[channel]));
   return largest;
 }
 
@@ -28,6 +24,11 @@ void paint_change(uint8_t* rgb, double distance) {
 }
 
 }  // namespace
+
+double gap_between(double a, double b) {
+  if (a == b || (std::isnan(a) && std::isnan(b))) return 0;
+  return std::isnan(a - b) ? INFINITY : std::abs(a - b);
+}
 
 Result<std::optional<image::Picture>> replayed_picture(Side& side, const capture::Frame& frame) {
   if (!frame.image) return std::nullopt;

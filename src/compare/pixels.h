@@ -7,6 +7,9 @@
 
 namespace gpuwhy::compare {
 
+// 0 for equal values, and infinite where only one is NaN.
+double gap_between(double a, double b);
+
 // From a replay, of a frame of what is replayed. Nothing if the frame has none.
 Result<std::optional<image::Picture>> replayed_picture(Side& side, const capture::Frame& frame);
 // Of a WebGPU file, if it stores one.

@@ -2,6 +2,7 @@
 
 #include "export/source_text.h"
 #include "image/format_table.h"
+#include "vulkan/transfer/stand_in.h"
 #include "vulkan/transfer/transfer.h"
 
 namespace gpuwhy::repro {
@@ -36,18 +37,7 @@ Result<Image*> Texels::stand_in_for(const Image& multisampled) {
   const VkImageCreateInfo& like = multisampled.info;
   Image& plain = stand_ins_[{like.format, like.extent.width, like.extent.height}];
   if (plain.handle != 0) return &plain;
-  const VkImageUsageFlags attachment = multisampled.aspects == VK_IMAGE_ASPECT_COLOR_BIT
-                                           ? VK_IMAGE_USAGE_COLOR_ATTACHMENT_BIT
-                                           : VK_IMAGE_USAGE_DEPTH_STENCIL_ATTACHMENT_BIT;
-  plain.describe_with({.sType = VK_STRUCTURE_TYPE_IMAGE_CREATE_INFO,
-                       .imageType = VK_IMAGE_TYPE_2D,
-                       .format = like.format,
-                       .extent = like.extent,
-                       .mipLevels = 1,
-                       .arrayLayers = 1,
-                       .samples = VK_SAMPLE_COUNT_1_BIT,
-                       .usage = attachment | VK_IMAGE_USAGE_SAMPLED_BIT | VK_IMAGE_USAGE_TRANSFER_SRC_BIT |
-                                VK_IMAGE_USAGE_TRANSFER_DST_BIT});
+  plain.describe_with(stand_in_info(multisampled));
   const DeviceFunctions& vk = *batch_.gpu().vk;
   plain.handle = handle_value(TRY(owner_.create(vk.vkCreateImage, vk.vkDestroyImage, plain.info, "vkCreateImage")));
   transcript_.add(std::format("give_memory({{{}}});", transcript_.name_of(plain)));

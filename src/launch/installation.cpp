@@ -104,6 +104,14 @@ Result<void> enable_layer(const Installation& installation, Environment& environ
   return {};
 }
 
+Result<void> enable_timer(const Installation& installation, Environment& environment) {
+  TRY(offer_layer("the timer", installation.prefix / "lib/libVkLayer_gpuwhy_timer.so",
+                  installation.data_folder() / "timer/vulkan/implicit_layer.d/VkLayer_gpuwhy_timer.json", environment));
+  environment.set("GPUWHY_TIMER", "1");
+  environment.unset("GPUWHY_NO_TIMER");
+  return {};
+}
+
 Result<void> enable_recorder(const Installation& installation, Environment& environment) {
   TRY(offer_layer("the flight recorder", installation.prefix / "lib/libVkLayer_gpuwhy_recorder.so",
                   installation.data_folder() / "recorder/vulkan/implicit_layer.d/VkLayer_gpuwhy_recorder.json",

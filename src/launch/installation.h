@@ -35,6 +35,8 @@ Result<Path> preloadable(const Path& library);
 
 // Makes the loader put our layer in every instance created under `environment`.
 Result<void> enable_layer(const Installation& installation, Environment& environment);
+// The same for the timer.
+Result<void> enable_timer(const Installation& installation, Environment& environment);
 // The same for the flight recorder. Call it first, so that the capture layer does not see its marks.
 Result<void> enable_recorder(const Installation& installation, Environment& environment);
 // Lets a program's own calls reach the capture layer.

@@ -4,7 +4,6 @@
 
 #include "base/library.h"
 #include "launch/installation.h"
-#include "launch/manifests.h"
 #include "live/sheet_layout.h"
 
 namespace gpuwhy::live {
@@ -85,18 +84,7 @@ Result<std::unique_ptr<Monitor>> Monitor::create(const Path& folder, const Monit
 }
 
 Result<void> Monitor::enable_timer(launch::Environment& environment) const {
-  const launch::Installation installation = launch::Installation::find();
-  const Path data = installation.data_folder() / "timer";
-  for (const Path& part : {installation.prefix / "lib/libVkLayer_gpuwhy_timer.so",
-                           data / "vulkan/implicit_layer.d/VkLayer_gpuwhy_timer.json"}) {
-    if (!launch::is_file(part))
-      return fail("the timer is missing at {}; install gpuwhy again, and keep lib/ and share/ beside bin/",
-                  part.string());
-  }
-  if (environment.get("XDG_DATA_DIRS").empty()) environment.set("XDG_DATA_DIRS", launch::default_data_folders);
-  environment.prepend("XDG_DATA_DIRS", data);
-  environment.set("GPUWHY_TIMER", "1");
-  environment.unset("GPUWHY_NO_TIMER");
+  TRY(launch::enable_timer(launch::Installation::find(), environment));
   environment.set(feed::folder_variable, folder_);
   return {};
 }

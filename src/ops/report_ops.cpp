@@ -29,7 +29,7 @@ class Reporter {
     const Result<Json> info = ask("info");
     if (!info && contents_.crash.is_null()) return std::unexpected(info.error());
     contents_.info = info.value_or(Json());
-    if (contents_.info.contains("kind") && contents_.info["kind"] == capture::timing_kind) {
+    if (capture::is_timing(contents_.info)) {
       contents_.recording = TRY(ask("profile", {{"top", most_findings}}));
       contents_.missing.emplace_back("pictures and findings: a timing capture holds no commands or resources");
       return std::move(contents_);

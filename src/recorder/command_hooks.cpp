@@ -15,11 +15,6 @@ void list_work(CommandBuffer& commands, CallRef call) {
   commands.work(Kind, call);
 }
 
-template <void (CommandBuffer::*Method)(CallRef)>
-void hand_to(CommandBuffer& commands, CallRef call) {
-  (commands.*Method)(call);
-}
-
 void list_barrier(CommandBuffer& commands, CallRef call) {
   commands.add({.kind = Entry::Kind::barrier, .call = call.info().stable_id});
   forward(commands.device, call);
@@ -132,24 +127,13 @@ void destroy_pool(Device& device, args::vkDestroyCommandPool& call) {
   forward(device, call);
 }
 
-void allocate_buffers(Device& device, args::vkAllocateCommandBuffers& call) {
-  forward(device, call);
-  device.pools.add_buffers(device, call);
-}
-
-void free_buffers(Device& device, args::vkFreeCommandBuffers& call) {
-  device.pools.remove_buffers(call);
-  forward(device, call);
-}
-
 }  // namespace
 
 void add_command_hooks(Hooks& hooks) {
   for (size_t index = 0; index < call_count; ++index) hooks.commands[index] = hook_for(static_cast<Call>(index));
   hooks.add<args::vkCreateCommandPool, create_pool>();
   hooks.add<args::vkDestroyCommandPool, destroy_pool>();
-  hooks.add<args::vkAllocateCommandBuffers, allocate_buffers>();
-  hooks.add<args::vkFreeCommandBuffers, free_buffers>();
+  add_buffer_hooks(hooks);
 }
 
 }  // namespace gpuwhy::recorder

@@ -9,11 +9,6 @@ namespace {
 
 using namespace vulkan;
 
-template <void (CommandBuffer::*Method)(CallRef)>
-void hand_to(CommandBuffer& commands, CallRef call) {
-  (commands.*Method)(call);
-}
-
 Hooks::Command hook_for(Call call) {
   const std::string_view name = schema::info(call).arguments.name;
   const auto starts = [&](std::initializer_list<std::string_view> prefixes) {
@@ -46,24 +41,13 @@ void destroy_pool(Device& device, args::vkDestroyCommandPool& call) {
   destroy_object(device, call);
 }
 
-void allocate_buffers(Device& device, args::vkAllocateCommandBuffers& call) {
-  forward(device, call);
-  device.pools.add_buffers(device, call);
-}
-
-void free_buffers(Device& device, args::vkFreeCommandBuffers& call) {
-  device.pools.remove_buffers(call);
-  forward(device, call);
-}
-
 }  // namespace
 
 void add_command_hooks(Hooks& hooks) {
   for (size_t index = 0; index < call_count; ++index) hooks.commands[index] = hook_for(static_cast<Call>(index));
   hooks.add<args::vkCreateCommandPool, create_pool>();
   hooks.add<args::vkDestroyCommandPool, destroy_pool>();
-  hooks.add<args::vkAllocateCommandBuffers, allocate_buffers>();
-  hooks.add<args::vkFreeCommandBuffers, free_buffers>();
+  add_buffer_hooks(hooks);
 }
 
 }  // namespace gpuwhy::timer

@@ -142,16 +142,8 @@ PFN_vkVoidFunction VKAPI_CALL get_device_proc_address(VkDevice handle, const cha
   return device_function(name, owner_of<Timed>(handle).link.next_proc_address(handle, name));
 }
 
-PFN_vkVoidFunction VKAPI_CALL get_instance_proc_address(VkInstance handle, const char* text) {
-  const std::string_view name = text;
-  const auto any = [](auto* function) { return reinterpret_cast<PFN_vkVoidFunction>(function); };
-  if (name == "vkGetInstanceProcAddr") return any(get_instance_proc_address);
-  if (name == "vkCreateInstance") return any(create_instance);
-  if (name == "vkDestroyInstance") return any(destroy_instance);
-  if (name == "vkCreateDevice") return any(create_device);
-  if (handle == VK_NULL_HANDLE) return nullptr;
-  return device_function(name, owner_of<Instance>(handle).next_proc_address(handle, text));
-}
+constexpr PFN_vkGetInstanceProcAddr get_instance_proc_address =
+    find_for_instance<Instance, create_instance, destroy_instance, create_device, device_function>;
 
 }  // namespace
 

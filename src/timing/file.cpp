@@ -94,7 +94,7 @@ Result<void> FileWriter::finish(const Json& summary) {
 
 Result<bool> FileReader::is_timing(const capture::Capture& capture) {
   const Json summary = TRY(capture.meta("summary"));
-  return summary.is_object() && summary.value("kind", Json()) == capture::timing_kind;
+  return capture::is_timing(summary);
 }
 
 Result<FileReader> FileReader::open(const capture::Capture& capture) {

@@ -36,7 +36,7 @@ std::set<std::string> words_in_query(std::string_view query) {
 }  // namespace
 
 bool is_timing_capture(const Subject& subject) {
-  return subject.summary.value("kind", Json()) == capture::timing_kind;
+  return capture::is_timing(subject.summary);
 }
 
 Result<void> check_whole(const Subject& subject) {

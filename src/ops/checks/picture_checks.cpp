@@ -3,6 +3,7 @@
 #include <ranges>
 
 #include "base/tool.h"
+#include "compare/pixels.h"
 #include "image/decode.h"
 #include "image/format_table.h"
 #include "ops/checks/blind_spots.h"
@@ -12,6 +13,7 @@
 namespace gpuwhy::ops::checks {
 namespace {
 
+using compare::gap_between;
 using image::Numeric;
 using image::Texel;
 
@@ -35,12 +37,6 @@ Result<std::optional<double>> tolerance_in(const Args& args) {
   const std::optional<double> tolerance = text ? fraction_in(*text) : std::nullopt;
   if (!text || (tolerance && *tolerance >= 0 && std::isfinite(*tolerance))) return tolerance;
   return fail("--tolerance cannot be `{}`; give how far a channel may be off, such as 0.01 or 2/255", *text);
-}
-
-// Infinite where only one is NaN.
-double gap_between(double a, double b) {
-  if (a == b || (std::isnan(a) && std::isnan(b))) return 0;
-  return std::isnan(a - b) ? INFINITY : std::abs(a - b);
 }
 
 std::string numbers_text(std::span<const double> numbers) {

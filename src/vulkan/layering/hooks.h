@@ -29,6 +29,12 @@ struct HookTable {
   std::array<Command, call_count> commands{};
 };
 
+// A hook that is one method of the command buffer.
+template <auto Method, class CommandBuffer>
+void hand_to(CommandBuffer& commands, CallRef call) {
+  (commands.*Method)(call);
+}
+
 template <class CommandBuffer>
 class CommandPools {
  public:
@@ -76,5 +82,18 @@ class CommandPools {
   std::mutex mutex_;
   std::unordered_map<VkCommandPool, Pool> pools_;
 };
+
+// For a device whose CommandPools are its `pools`. `forward` is the layer's own.
+template <class Device, class CommandBuffer>
+void add_buffer_hooks(HookTable<Device, CommandBuffer>& hooks) {
+  hooks.add({Call::vkAllocateCommandBuffers}, [](Device& device, CallRef call) {
+    forward(device, call);
+    device.pools.add_buffers(device, call.get<args::vkAllocateCommandBuffers>());
+  });
+  hooks.add({Call::vkFreeCommandBuffers}, [](Device& device, CallRef call) {
+    device.pools.remove_buffers(call.get<args::vkFreeCommandBuffers>());
+    forward(device, call);
+  });
+}
 
 }  // namespace gpuwhy::vulkan

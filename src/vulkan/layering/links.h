@@ -69,6 +69,21 @@ inline std::optional<DeviceLink> take_device_link(const VkDeviceCreateInfo& info
                     next.pfnNextGetInstanceProcAddr, next.pfnNextGetDeviceProcAddr, callback->u.pfnSetDeviceLoaderData};
 }
 
+// The vkGetInstanceProcAddr of a layer that has only these three of its own. `OfDevice` chooses all others.
+template <class Instance, auto CreateInstance, auto DestroyInstance, auto CreateDevice, auto OfDevice>
+PFN_vkVoidFunction VKAPI_CALL find_for_instance(VkInstance handle, const char* text) {
+  const std::string_view name = text;
+  const auto any = [](auto* function) { return reinterpret_cast<PFN_vkVoidFunction>(function); };
+  const PFN_vkGetInstanceProcAddr self =
+      find_for_instance<Instance, CreateInstance, DestroyInstance, CreateDevice, OfDevice>;
+  if (name == "vkGetInstanceProcAddr") return any(self);
+  if (name == "vkCreateInstance") return any(CreateInstance);
+  if (name == "vkDestroyInstance") return any(DestroyInstance);
+  if (name == "vkCreateDevice") return any(CreateDevice);
+  if (handle == VK_NULL_HANDLE) return nullptr;
+  return OfDevice(name, owner_of<Instance>(handle).next_proc_address(handle, text));
+}
+
 // The body of vkNegotiateLoaderLayerInterfaceVersion.
 inline VkResult negotiate(VkNegotiateLayerInterface& with, PFN_vkGetInstanceProcAddr of_instance,
                           PFN_vkGetDeviceProcAddr of_device) {

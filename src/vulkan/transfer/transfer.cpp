@@ -4,6 +4,7 @@
 
 #include "image/compare.h"
 #include "image/format.h"
+#include "vulkan/transfer/stand_in.h"
 
 namespace gpuwhy::vulkan {
 namespace {
@@ -106,18 +107,7 @@ Result<Image*> Transfer::stand_in_for(const Image& multisampled) {
   TRY(flush());
   stand_in_.reset();
   stand_in_owner_.clear();
-  const VkImageUsageFlags attachment = multisampled.aspects == VK_IMAGE_ASPECT_COLOR_BIT
-                                           ? VK_IMAGE_USAGE_COLOR_ATTACHMENT_BIT
-                                           : VK_IMAGE_USAGE_DEPTH_STENCIL_ATTACHMENT_BIT;
-  const VkImageCreateInfo info{.sType = VK_STRUCTURE_TYPE_IMAGE_CREATE_INFO,
-                               .imageType = VK_IMAGE_TYPE_2D,
-                               .format = like.format,
-                               .extent = like.extent,
-                               .mipLevels = 1,
-                               .arrayLayers = 1,
-                               .samples = VK_SAMPLE_COUNT_1_BIT,
-                               .usage = attachment | VK_IMAGE_USAGE_SAMPLED_BIT | VK_IMAGE_USAGE_TRANSFER_SRC_BIT |
-                                        VK_IMAGE_USAGE_TRANSFER_DST_BIT};
+  const VkImageCreateInfo info = stand_in_info(multisampled);
   const uint64_t handle = handle_value(TRY(stand_in_owner_.create_image(info)));
   stand_in_ = std::make_unique<Image>();
   stand_in_->handle = handle;
